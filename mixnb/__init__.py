@@ -1,0 +1,48 @@
+"""Gaussian mixtures that choose their own size.
+
+This is the one module written by hand. The others are exported from the notebooks in nbs/.
+"""
+
+from importlib import import_module, metadata
+from typing import TYPE_CHECKING
+
+from mixnb.core import registry
+from mixnb.core.mixture import Mixture
+from mixnb.strategies.driver import Problem, Step
+from mixnb.strategies.em import EM
+from mixnb.strategies.rem.default import REM
+from mixnb.strategies.rem.published import PublishedREM
+
+if TYPE_CHECKING:
+    from mixnb.estimators.base import DataWarning
+    from mixnb.estimators.clusterer import MixtureClusterer
+
+# Loaded on first use, because they bring in scikit-learn or Matplotlib.
+_LAZY = {
+    "DataWarning": "estimators.base",
+    "MixtureClusterer": "estimators.clusterer",
+}
+
+__all__ = [
+    "EM",
+    "REM",
+    "DataWarning",
+    "Mixture",
+    "MixtureClusterer",
+    "Problem",
+    "PublishedREM",
+    "Step",
+    "registry",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return metadata.version("mixnb")
+    if name not in _LAZY:
+        raise AttributeError(f"module 'mixnb' has no attribute {name!r}")
+    return getattr(import_module(f"mixnb.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
