@@ -9,6 +9,7 @@ __all__ = ['cholesky', 'whiten', 'factorise']
 import math
 
 import numpy as np
+
 from .checks import Floats
 from .threads import compiled, inlined
 

@@ -7,6 +7,7 @@ __all__ = ['BLOCK', 'NEGLIGIBLE', 'pack', 'em_pass', 'row_pass']
 
 # %% ../../nbs/core/06_kernel.ipynb #9c5f8504
 import numpy as np
+
 from .checks import Flags, Floats, Ints
 from mixnb.core.lanes import (
     NARROW,

@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from .checks import Floats
-from .threads import inlined
 from numba import config, types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from .checks import Floats
+from .threads import inlined
 
 # %% ../../nbs/core/04_lanes.ipynb #49edbb55
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES

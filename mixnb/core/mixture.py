@@ -6,19 +6,19 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Column', 'regression', 'Mixture']
+__all__ = ['Column', 'Columns', 'regression', 'Mixture']
 
 # %% ../../nbs/core/09_mixture.ipynb #f385a692
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from .tables import read_table
 from numpy.typing import ArrayLike
 
 from .checks import Floats, Ints, Seed, check_count, check_floats, generator
 from .factors import factorise
 from .rows import Components, Rows
+from .tables import read_table
 
 # %% ../../nbs/core/09_mixture.ipynb #a64b9746
 def regression(covariances: Floats, n_given: int) -> tuple[Floats, Floats]:
@@ -32,6 +32,7 @@ def regression(covariances: Floats, n_given: int) -> tuple[Floats, Floats]:
 
 # %% ../../nbs/core/09_mixture.ipynb #b4a470e9
 Column = Hashable
+Columns = Column | Sequence[Column] | Ints
 
 
 def _checked(weights: ArrayLike, means: ArrayLike, covariances: ArrayLike) -> Components:
@@ -49,7 +50,7 @@ def _checked(weights: ArrayLike, means: ArrayLike, covariances: ArrayLike) -> Co
         sigma = sigma.reshape(size, 1, 1)
     if sigma.shape != (size, d, d):
         raise ValueError(
-            f"means of shape {mu.shape} need covariances of shape {(size, d, d)}; got {sigma.shape}."
+            f"means {mu.shape} need covariances of shape {(size, d, d)}; got {sigma.shape}."
         )
 
     def require(holds: Any, fault: str) -> None:
@@ -175,9 +176,9 @@ class Mixture:
             blocks[k][:] = blocks[k] @ np.linalg.cholesky(covariances[k]).T + means[k]
         return draws.take(rng.permutation(n), axis=0)
 
-    def marginal(self, columns: Column | Sequence[Column]) -> Mixture:
+    def marginal(self, columns: Columns) -> Mixture:
         """The mixture over some columns, given by name or position, in the order given."""
-        kept = self._positions(columns)
+        kept = self.positions(columns)
         weights, means, covariances = self._parts
         return Mixture(
             weights, means[:, kept], covariances[:, kept[:, None], kept], self._names(kept)
@@ -185,7 +186,7 @@ class Mixture:
 
     def condition(
         self,
-        columns: Column | Sequence[Column] | Mapping[Any, float],
+        columns: Columns | Mapping[Any, float],
         values: ArrayLike | None = None,
     ) -> Mixture:
         """The mixture over the other columns, once `columns` are known to equal `values`.
@@ -193,11 +194,11 @@ class Mixture:
         `condition({"age": 40})` and `condition(["age"], [40])` mean the same.
         """
         if isinstance(columns, Mapping):
-            columns, values = list(columns), list(columns.values())
-        given = self._positions(columns)
+            return self.condition(list(columns), list(columns.values()))
+        given = self.positions(columns)
         at = np.ravel(check_floats("values", () if values is None else values))
         if at.shape != given.shape:
-            raise ValueError(f"values must give one number for each of {columns}; got {values}.")
+            raise ValueError(f"values must give one number for each of {columns}; got {values!r}.")
         rest = np.setdiff1d(np.arange(self.n_features), given)
         if not rest.size:
             raise ValueError(
@@ -210,7 +211,9 @@ class Mixture:
         weights = self.marginal(columns).responsibilities(at[None])[0]
         return Mixture(weights, centres, residuals, self._names(rest))
 
-    def _rows(self, X: ArrayLike) -> Rows:
+    def _rows(self, X: Any) -> Rows:
+        if hasattr(X, "keys") and np.ndim(X) < 2 and set(X.keys()) >= set(self.columns or [None]):
+            X = [X[name] for name in self.columns or ()]  # one row of a frame
         flat_row = np.ndim(X) < 2 and np.size(X) == self.n_features
         table = read_table(np.reshape(X, (1, -1)) if flat_row else X, self.columns, self.n_features)
         return Rows(table.values)
@@ -218,7 +221,8 @@ class Mixture:
     def _names(self, positions: Ints) -> list[Column] | None:
         return None if self.columns is None else [self.columns[a] for a in positions]
 
-    def _positions(self, columns: Column | Sequence[Column]) -> Ints:
+    def positions(self, columns: Columns) -> Ints:
+        """Where some columns, given by name or position, stand."""
         d = self.n_features
         known: dict[Any, int] = {a: a % d for a in range(-d, d)}
         known |= {name: a for a, name in enumerate(self.columns or ())}

@@ -82,7 +82,7 @@ def _add(parts: Iterator[tuple[float, float, Floats, Floats, Floats]], centres: 
 # %% ../../nbs/core/08_rows.ipynb #f4031d50
 def _sort_key(standard: Floats) -> Floats:
     # Nearly symmetric in the columns; the faint tilt parts rows that mirror each other.
-    tilt = np.random.default_rng(0).uniform(1e-6, 2e-6, standard.shape[1])
+    tilt = np.random.default_rng(0).uniform(1e-6, 2e-6, size=(standard.shape[1],))
     key = np.zeros(len(standard))
     for column, slope in zip(standard.T, tilt, strict=True):
         key += column * (column + slope)
@@ -212,7 +212,7 @@ class Rows:
     def evaluate(
         self, parts: Components, clusters: Ints | None = None, probabilities: bool = False
     ) -> Evaluation:
-        """Answers for each row. `clusters` (K,) gives each component's cluster, by default its own."""
+        """Answers for each row. `clusters` (K,) gives each component's cluster, if not its own."""
         clusters = (
             np.arange(len(parts.weights)) if clusters is None else np.array(clusters, np.intp)
         )

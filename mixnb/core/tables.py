@@ -73,9 +73,9 @@ def _as_frame(X: Any) -> Any:
     """X as a Narwhals frame, or None if it is no frame or series."""
     if isinstance(X, np.ndarray):
         return None
-    if repeated := [n for n, count in Counter(getattr(X, "keys", list)()).items() if count > 1]:
-        if np.ndim(X) == 2:
-            raise ValueError(f"The column name {repeated[0]!r} is used twice. Rename one.")
+    labels = Counter(X.keys() if hasattr(X, "keys") and hasattr(X, "columns") else ())
+    if repeated := [name for name, count in labels.items() if count > 1]:
+        raise ValueError(f"The column name {repeated[0]!r} is used twice. Rename one.")
     frame = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
     if isinstance(frame, nw.Series):
         return frame.to_frame()

@@ -11,7 +11,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from importlib import import_module, resources
 from typing import Any, TypeVar
@@ -87,23 +87,7 @@ def spans(n: int, cost: float, longest: int = 2**31) -> list[tuple[int, int]]:
     return [(n * i // count, n * (i + 1) // count) for i in range(count)]
 
 # %% ../../nbs/core/03_threads.ipynb #27613900
-_blas_lock = threading.Lock()
-_blas_limit = ExitStack()
-_blas_users = 0
-
-
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread while any Python thread is inside this block."""
-    global _blas_users
-    with _blas_lock:
-        if _blas_users == 0:
-            _blas_limit.enter_context(_libraries("blas").limit(limits=1))
-        _blas_users += 1
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            _blas_users -= 1
-            if _blas_users == 0:
-                _blas_limit.close()
+def serial_blas() -> AbstractContextManager[Any]:
+    """A block in which BLAS uses one thread."""
+    on_main = threading.current_thread() is threading.main_thread()
+    return _libraries("blas").limit(limits=1) if on_main else nullcontext()

@@ -12,6 +12,7 @@ __all__ = ['Units', 'describe']
 from typing import NamedTuple
 
 import numpy as np
+
 from .checks import Floats, Ints
 from .threads import compiled, in_parallel, spans
 

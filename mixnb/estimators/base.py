@@ -11,13 +11,13 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-from ..core.tables import Table, read_table, read_weights
-from ..strategies.driver import Path, Problem, Strategy, drive
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.checks import Flags, Floats, Ints, Seed, check_choice, generator
+from ..core.tables import Table, read_table, read_weights
+from ..strategies.driver import Path, Problem, Strategy, drive
 
 # %% ../../nbs/estimators/01_base.ipynb #72010e62
 MOST_COLUMNS = 2000
@@ -46,12 +46,13 @@ def read_training(X: Any, sample_weight: ArrayLike | None) -> tuple[Table, Float
     return table, weights
 
 
-def shown_rows(values: Floats, wanted: Flags, labels: Ints | None = None) -> Floats:
+def shown_rows(table: Table, wanted: Flags, labels: Ints | None = None) -> Table:
     """A copy of about 5,000 of the wanted rows, for plots. Every label keeps 20 or so."""
     sizes = np.array([wanted.sum()]) if labels is None else np.bincount(labels, wanted)
     chances = np.maximum(5000 / sizes.sum(), 20 / np.maximum(sizes, 1))
-    draws = np.random.default_rng(0).random(len(values), np.float32)
-    return values[wanted & (draws < chances[0 if labels is None else labels])].astype(np.float64)
+    draws = np.random.default_rng(0).random(len(wanted), np.float32)
+    kept = wanted & (draws < chances[0 if labels is None else labels])
+    return Table(table.values[kept].astype(np.float64), table.names)
 
 
 class MixtureEstimator(BaseEstimator):  # type: ignore[misc]
@@ -78,7 +79,7 @@ class MixtureEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _remember_columns(self, table: Table) -> None:
         self._names, self.n_features_in_ = table.names, table.values.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if table.names and all(isinstance(name, str) for name in table.names):
             self.feature_names_in_ = np.array(table.names, dtype=object)
 

@@ -10,22 +10,25 @@ __all__ = ['MixtureClusterer']
 
 # %% ../../nbs/estimators/02_clusterer.ipynb #be8bd203
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from ..core.mixture import Mixture
-from .base import DataWarning, MixtureEstimator, read_training, shown_rows
-from ..strategies.driver import Problem, Strategy, renumber
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.checks import Floats, Ints, Seed, check_count
+from ..core.checks import Floats, Ints, Seed, check_choice, check_count
+from ..core.mixture import Mixture
 from ..core.rows import Components, Evaluation, Rows
 from ..core.units import Units
+from .base import DataWarning, MixtureEstimator, read_training, shown_rows
+from ..strategies.driver import Problem, Strategy, renumber
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
     from mixnb.view.summary import Summary
 
 # %% ../../nbs/estimators/02_clusterer.ipynb #9f7cc7e1
@@ -115,7 +118,7 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         self._parts, self._view = parts, view
         self._sizes = np.bincount(self.labels_, weights)
         self._doubts = np.bincount(self.labels_, self.uncertainty_ * counted) / self._sizes
-        self._shown = shown_rows(table.values, (counted > 0) & ~self.outliers_, self.labels_)
+        self._shown = shown_rows(table, (counted > 0) & ~self.outliers_, self.labels_)
         self._remember_columns(table)
         return self
 
@@ -145,17 +148,49 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
 
     def summary(self) -> Summary:
         """What was found, what came close, and what was set aside."""
-        from mixnb.view.summary import summarise_clusters
+        import pandas as pd
+
+        from mixnb.view.summary import Summary, counted, model_facts, rivals
 
         check_is_fitted(self)
-        return summarise_clusters(self)
+        sizes = self._sizes
+        clusters = pd.DataFrame(
+            {
+                "rows": sizes,
+                "share": sizes / sizes.sum(),
+                "components": np.bincount(self.component_clusters_),
+                "mean uncertainty": self._doubts.round(4),
+            }
+        )
+        centres = pd.DataFrame(self.cluster_centers_, columns=self._shown.names)
+        return Summary(
+            f"{counted(self.n_clusters_, 'cluster')} in {counted(sizes.sum(), 'row')}",
+            model_facts(self.path_, self._shown),
+            {
+                "Clusters": clusters.rename_axis("cluster"),
+                "Centres": centres.rename_axis("cluster"),
+                "Best candidates": rivals(self.path_),
+            },
+        )
 
     def plot(self, kind: str = "clusters", *, ax: Axes | None = None, **options: Any) -> Axes:
         """Draw the "clusters", the rows' "uncertainty", the "criterion" or REM's "decision" graph.
 
         The first two take `columns`, one or two names or positions to show.
         """
-        from mixnb.view.plots import plot_clusterer
+        from mixnb.view import plots
 
         check_is_fitted(self)
-        return plot_clusterer(self, kind, ax, **options)
+        names = self._shown.names or [f"column {a}" for a in range(self.n_features_in_)]
+        mixture = Mixture(*self._parts, [names[a] for a in self._view.columns])
+        if options.get("columns") is not None:
+            options["columns"] = [names[a] for a in self.mixture_.positions(options["columns"])]
+        values, groups = self._view.apply(self._shown.values), self.component_clusters_
+        kinds: dict[str, Callable[..., Axes]] = {
+            "clusters": partial(plots.plot_mixture, mixture, values, groups=groups),
+            "uncertainty": partial(plots.plot_uncertainty, mixture, values, groups),
+            "criterion": partial(plots.plot_criterion, self.path_),
+            "decision": partial(plots.plot_peaks, self.path_),
+        }
+        check_choice("kind", kind, *kinds)
+        return kinds[kind](ax=ax, **options)

@@ -17,16 +17,16 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
-from ..core.covariance import Full, count_parameters
-from ..core.criteria import Evidence
-from ..core.mixture import Mixture
-from .outliers import without_outliers
 
 from ..core import registry
 from ..core.checks import Ints
+from ..core.covariance import Full, count_parameters
+from ..core.criteria import Evidence
+from ..core.mixture import Mixture
 from ..core.rows import Rows
 from ..core.threads import serial_blas
 from ..core.units import Units
+from .outliers import without_outliers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,8 +103,8 @@ class Path:
     Attributes
     ----------
     chosen : Step
-    criterion : str
-        The name of the criterion behind each step's `score`.
+    strategy, criterion : str
+        The names of the strategy and of the criterion behind each step's `score`.
     units : Units
         The columns that were used, and how they were scaled.
     outliers : (m,)
@@ -113,6 +113,7 @@ class Path:
 
     steps: tuple[Step, ...]
     chosen: Step
+    strategy: str
     criterion: str
     units: Units
     outliers: Ints
@@ -146,7 +147,7 @@ PATIENCE = 2.0  # seconds before a bar appears
 
 class _Watch:
     def __init__(self, label: str, show: bool) -> None:
-        self.label, self.stopped, self.n_steps = label, False, 0
+        self.label, self.stopped, self.n_batches = label, False, 0
         self.next_report = time.monotonic() + PATIENCE if show else np.inf
         self.bar: Any = None
         self.lock = threading.Lock()
@@ -154,15 +155,16 @@ class _Watch:
     def __call__(self) -> None:
         if self.stopped:
             raise InterruptedError("The fit that these rows belong to has ended.")
+        self.n_batches += 1
         if time.monotonic() >= self.next_report:
             with self.lock:
                 self.next_report = time.monotonic() + 0.2
                 if self.bar is None and not self.stopped:
                     from tqdm.auto import tqdm
 
-                    self.bar = tqdm(desc=self.label, unit=" models", leave=False, miniters=0)
+                    self.bar = tqdm(desc=self.label, unit=" batches", leave=False, miniters=0)
                 if self.bar is not None:
-                    self.bar.update(self.n_steps - self.bar.n)
+                    self.bar.update(self.n_batches - self.bar.n)
 
 
 @contextmanager
@@ -255,8 +257,7 @@ def drive(
         for step in found:
             assert step.evidence is not None
             steps.append(replace(step, score=criterion(step.evidence)))
-            watch.n_steps += 1
     chosen = _choose(steps, problem.size, name)
     return Path(
-        tuple(steps), chosen, registry.name_of("criterion", criterion), rows.units, outliers
+        tuple(steps), chosen, name, registry.name_of("criterion", criterion), rows.units, outliers
     )

@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
+
+from ..core import registry
+from ..core.checks import check_count, check_number
 from ..core.covariance import Family
 from ..core.criteria import Criterion
 from .driver import Problem, Step
 from .fitting import Fitter, nearest_sums
 from .floor import rounding_floor
 from .starts import Init
-
-from ..core import registry
-from ..core.checks import check_count, check_number
 
 # %% ../../nbs/strategies/05_em.ipynb #567a65ed
 @registry.register("strategy", "em")
@@ -51,7 +51,7 @@ class EM:
 
     def __post_init__(self) -> None:
         if self.n_components is not None:
-            for size in self._sizes or [self.n_components]:
+            for size in self._sizes or [0]:
                 check_count("n_components", size)
         check_count("n_init", self.n_init)
         check_count("max_iter", self.max_iter)

@@ -14,15 +14,15 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from ..core.covariance import Family, count_parameters
-from ..core.criteria import Evidence
-from ..core.mixture import Mixture
-from .driver import Step
 
 from ..core import registry
 from ..core.checks import Floats, Ints
+from ..core.covariance import Family, count_parameters
+from ..core.criteria import Evidence
+from ..core.mixture import Mixture
 from ..core.rows import Components, Rows, Sums
 from ..core.threads import compiled
+from .driver import Step
 
 # %% ../../nbs/strategies/02_fitting.ipynb #32da5ecf
 @compiled

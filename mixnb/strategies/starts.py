@@ -9,12 +9,12 @@ __all__ = ['Init', 'spread_out', 'k_means', 'peaks']
 from typing import Protocol
 
 import numpy as np
-from .fitting import nearest_sums
-from .rem.peaks import default_graph
 
 from ..core.checks import Floats
 from ..core.registry import register
 from ..core.rows import Rows
+from .fitting import nearest_sums
+from .rem.peaks import default_graph
 
 # %% ../../nbs/strategies/04_starts.ipynb #5a668790
 class Init(Protocol):

@@ -10,21 +10,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+
+from ...core import registry
+from ...core.checks import Floats, Ints, check_choice, check_count
 from ...core.covariance import Diagonal, Family, Full
 from ...core.criteria import Criterion
+from ...core.rows import Rows
+from ...core.threads import in_parallel
 from ..driver import Problem, Step
-from ..fitting import Fit, Fitter, specks
+from ..fitting import Fitter, specks
 from ..floor import rounding_floor
 from .neighbours import nearest
 from .peaks import default_graph, generous_count
 from .ridgeline import join_components
 from .search import Level, candidates, largest_size, pruning_path
 from .vote import vote
-
-from ...core import registry
-from ...core.checks import Floats, Ints, check_choice, check_count
-from ...core.rows import Rows
-from ...core.threads import in_parallel
 
 # %% ../../../nbs/strategies/rem/08_default.ipynb #c729362e
 def _working_rows(rows: Rows, size: int) -> Rows:
@@ -95,13 +95,16 @@ class REM:
             most = max(1, largest_size(fitter, family, len(exemplars)))
             return pruning_path(replace(fitter, family=family), exemplars[:most])
 
-        paths = list(in_parallel(prune, [Full(), Diagonal()]))
+        shapes: list[Family] = [Full(), Diagonal()]
+        paths = list(in_parallel(prune, shapes))
         for level in (level for path in paths for level in path.values()):
             kept = peaks[np.isin(exemplars, level.exemplars)]
             yield level.fit.step("trace", theta=level.theta, exemplars=kept, graph=graph)
 
         for size in dict.fromkeys([None, problem.size]):
             fits = candidates(fitter, families, paths, rows.values[exemplars], criterion, size)
+            if size:  # prefer fits in which every cluster has rows of its own
+                fits = [f for f in fits if len(set(rows.evaluate(f.parts).labels)) == size] or fits
             scores = np.array([criterion(fit.evidence) for fit in fits]).round(6)
             winner, support = int(scores.argmin()), np.full(len(fits), np.nan)
             if self.vote:
@@ -113,10 +116,8 @@ class REM:
                 break
         for fit, backing in zip(fits, support, strict=True):
             yield fit.step(support=backing)
-        yield _refit(fitter, fits[winner], problem.rows).step("final", clusters)
-
-
-def _refit(fitter: Fitter, fit: Fit, rows: Rows) -> Fit:
-    """Polish the winner on every row. It keeps the evidence that it won with."""
-    whole = replace(fitter, rows=rows, family=fit.family)
-    return whole.run(whole.expect(fit.parts))._replace(evidence=fit.evidence)
+        fit = fits[winner]
+        if len(sample) >= self.sample_size:
+            whole = replace(fitter, rows=problem.rows, family=fit.family)
+            fit = whole.run(whole.expect(fit.parts))._replace(evidence=fit.evidence)
+        yield fit.step("final", clusters)

@@ -77,7 +77,7 @@ def nearest(
 ) -> tuple[Floats, Ints]:
     """Distances (n, k) to each row's k nearest rows, itself included, and their numbers (n, k).
 
-    With `ranks` (n,), only rows of a lower rank count; where there are too few, the distance is inf.
+    With `ranks` (n,), only rows of a lower rank count; if there are too few, the distance is inf.
     """
     n, d = values.shape
     axis = int(np.argmax((np.diff(np.sort(values[:: 1 + n // 500].T)) > 0).sum(axis=1)))

@@ -137,7 +137,7 @@ def _log_bounds(weights: Floats, means: Floats, covariances: Floats) -> Floats:
 def log_overlaps(parts: Components) -> Floats:
     """log delta, (K,): for each component, the log of its largest overlap with another."""
     bounds = _log_bounds(*parts)
-    roots = np.linalg.cholesky(parts.covariances)
+    roots: Floats = np.asarray(np.linalg.cholesky(parts.covariances), np.float64)
     inverses = np.tril(np.linalg.inv(roots))
     best, everyone = np.full(len(bounds), -np.inf), np.arange(len(bounds))
     for rivals in np.argsort(-bounds, axis=1).T:

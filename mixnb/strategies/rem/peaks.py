@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['DecisionGraph', 'graph_of', 'usual_neighbours', 'published_graph', 'default_graph', 'generous_count']
+__all__ = ['DecisionGraph', 'graph_of', 'usual_neighbours', 'published_graph', 'default_graph', 'generous_count',
+           'count_standing_out']
 
 # %% ../../../nbs/strategies/rem/01_peaks.ipynb #d12417b8
 import math
@@ -15,9 +16,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from .neighbours import kernel_sums, nearest
 
 from ...core.checks import Floats, Ints
+from .neighbours import kernel_sums, nearest
 
 # %% ../../../nbs/strategies/rem/01_peaks.ipynb #45db737a
 @dataclass(frozen=True, eq=False)
@@ -98,4 +99,17 @@ def default_graph(values: Floats, on_pass: Callable[[], None] = lambda: None) ->
 
 def generous_count(graph: DecisionGraph) -> int:
     """How many exemplars to start from: at most 100, and one for eight rows."""
-    return max(1, min(10 + int((graph.log_prominence > 0).sum()), 100, len(graph.distance) // 8))
+    return max(
+        1,
+        min(
+            10 + int((graph.log_prominence > 0).sum()),
+            100,
+            int(np.count_nonzero(graph.distance)) // 8,
+        ),
+    )
+
+
+def count_standing_out(graph: DecisionGraph) -> int:
+    """What the eye would pick: the rows, two or more, above the widest gap in prominence."""
+    ranked = np.minimum(graph.log_prominence[graph.top(generous_count(graph) + 1)], 700)
+    return int(np.diff(ranked[1:]).argmin()) + 2 if len(ranked) > 2 else 1

@@ -9,11 +9,11 @@ __all__ = ['Removal', 'first_to_empty', 'costs_of']
 from typing import NamedTuple
 
 import numpy as np
-from .overlap import log_overlaps
 
 from ...core.checks import Floats, Ints
 from ...core.rows import Components, Rows
 from ...core.threads import compiled
+from .overlap import log_overlaps
 
 # %% ../../../nbs/strategies/rem/03_pruning.ipynb #2bd3fd10
 @compiled

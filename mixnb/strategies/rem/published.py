@@ -11,17 +11,17 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
-from ...core.covariance import Full
-from ...core.criteria import Criterion
-from ..driver import Problem, Step
-from ..fitting import Fitter, specks
-from .overlap import log_overlaps
-from .peaks import DecisionGraph, generous_count, published_graph
-from .pruning import costs_of, first_to_empty
 
 from ...core import registry
 from ...core.checks import Ints, check_choice, check_count, check_number
+from ...core.covariance import Full
+from ...core.criteria import Criterion
 from ...core.rows import Rows
+from ..driver import Problem, Step
+from ..fitting import Fitter, specks
+from .overlap import log_overlaps
+from .peaks import DecisionGraph, count_standing_out, published_graph
+from .pruning import costs_of, first_to_empty
 
 # %% ../../../nbs/strategies/rem/04_published.ipynb #fb02e511
 MOST_ROWS = 200_000  # the peak search is quadratic
@@ -40,7 +40,7 @@ class PublishedREM:
         Exemplars are the rows strictly above both.
     exemplars : int, sequence of int or None
         In place of thresholds: how many of the most prominent rows to take, or which rows.
-        With neither, a generous number is taken.
+        With neither, the rows above the widest gap in prominence are taken.
     criterion : name or Criterion
     density : "knn" or "kernel"
     bandwidth : float or None
@@ -98,14 +98,14 @@ class PublishedREM:
 
     def _exemplars(self, graph: DecisionGraph, size: int | None) -> Ints:
         n, distinct = len(graph.distance), np.count_nonzero(graph.distance)
-        if np.ndim(self.exemplars):
+        if self.exemplars is not None and np.ndim(self.exemplars):
             chosen = np.array(self.exemplars)
             if chosen.max() >= n or len(set(chosen)) < len(chosen):
                 raise ValueError(
                     f"exemplars must be different rows below {n}; got {self.exemplars}."
                 )
         elif self.density_threshold is None and self.distance_threshold is None:
-            wanted = np.asarray(self.exemplars or max(generous_count(graph), size or 1)).item()
+            wanted = np.asarray(self.exemplars or max(count_standing_out(graph), size or 1)).item()
             if wanted > distinct:
                 raise ValueError(f"exemplars is {wanted}, but X has {distinct} distinct rows.")
             chosen = graph.top(wanted)

@@ -12,15 +12,15 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+
+from ...core.checks import Floats, Ints
 from ...core.covariance import Family, count_parameters
 from ...core.criteria import Criterion, bic
+from ...core.rows import Sums
+from ...core.threads import in_parallel
 from ..fitting import Fit, Fitter, nearest_sums
 from .overlap import log_overlaps
 from .pruning import costs_of, first_to_empty
-
-from ...core.checks import Floats, Ints
-from ...core.rows import Sums
-from ...core.threads import in_parallel
 
 # %% ../../../nbs/strategies/rem/05_search.ipynb #7a4266cb
 class Level(NamedTuple):

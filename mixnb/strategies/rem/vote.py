@@ -8,13 +8,14 @@ __all__ = ['agreement', 'vote']
 # %% ../../../nbs/strategies/rem/06_vote.ipynb #89877c2a
 import math
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 
 import numpy as np
-from ..fitting import Fit
 
 from ...core.checks import Floats, Ints
 from ...core.rows import Rows
 from ...core.threads import compiled
+from ..fitting import Fit
 
 # %% ../../../nbs/strategies/rem/06_vote.ipynb #b139511b
 @compiled
@@ -32,7 +33,7 @@ def agreement(labels: Sequence[Ints], weights: Floats) -> Floats:
     """The ARI of every two labellings of rows with `weights` (n,), as a square matrix."""
     size = max(int(labelling.max()) for labelling in labels) + 1
     both = np.empty((len(labels), len(labels)))
-    for i, j in zip(*np.triu_indices(len(labels)), strict=True):
+    for i, j in combinations_with_replacement(range(len(labels)), 2):
         both[i, j] = both[j, i] = _pairs_together(labels[i], labels[j], weights, size)
     a, b = np.diag(both)[:, None], np.diag(both)
     room = (a + b) / 2 - a * b
@@ -46,7 +47,7 @@ def vote(rows: Rows, fits: Sequence[Fit], scores: Floats) -> tuple[int, Floats]:
         return best, support
     say = np.exp((scores[best] - scores) / ((d + 1) * (d + 2) * math.log(rows.total) / 4))
     voters = np.flatnonzero(say > 1e-4)
-    labels = [rows.evaluate(fits[i].parts).labels for i in voters]
+    labels = [rows.evaluate(fits[i].parts).labels for i in voters.tolist()]
     support[voters] = agreement(labels, rows.row_weights) @ say[voters] / say[voters].sum()
     leaders = np.flatnonzero(support >= np.nanmax(support) - 0.02)
     return int(leaders[scores[leaders].argmin()]), support

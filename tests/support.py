@@ -1,0 +1,45 @@
+"""Tables and slow, obvious mathematics that several test files share."""
+
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+from scipy.linalg import solve_triangular
+from sklearn.metrics import adjusted_rand_score
+
+from mixnb import Mixture
+
+ROOT = Path(__file__).parent.parent
+seeds = st.integers(0, 2**31)
+
+# Three clean, round clusters.
+y = np.repeat([0, 1, 2], 100)
+X = np.array([[0, 0], [8, 0], [0, 8]])[y] + np.random.default_rng(0).normal(size=(300, 2))
+X.flags.writeable = False
+
+
+def random_mixture(rng, size, d, spread=2.0):
+    roots = np.eye(d) + 0.5 * rng.normal(size=(size, d, d)) / np.sqrt(d)
+    covariances = roots @ roots.mT + 0.1 * np.eye(d)
+    return Mixture(
+        rng.dirichlet(np.full(size, 5)), spread * rng.normal(size=(size, d)), covariances
+    )
+
+
+def slow_log_joint(parts, rows):
+    columns = []
+    for weight, mean, covariance in zip(parts.weights, parts.means, parts.covariances, strict=True):
+        root = np.linalg.cholesky(covariance)
+        z = solve_triangular(root, (rows - mean).T, lower=True)
+        constant = np.log(weight) - np.log(np.diag(root) * np.sqrt(2 * np.pi)).sum()
+        columns.append(constant - (z**2).sum(axis=0) / 2)
+    return np.array(columns).T
+
+
+def same_partition(first, second):
+    return adjusted_rand_score(first, second) == 1
+
+
+def recovers(model, truth):
+    labels = model.labels_[: len(truth)]
+    return model.n_clusters_ == len(set(truth)) and adjusted_rand_score(truth, labels) > 0.99
