@@ -1,6 +1,8 @@
 """What the benchmarks share: tables, timing and scikit-learn's BIC sweep."""
 
 import argparse
+import subprocess
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -68,3 +70,15 @@ def report(rows: list[dict[str, Any]]) -> pd.DataFrame:
     table = pd.DataFrame(rows)
     print(table.to_string(index=False, float_format=lambda value: f"{value:.4g}"), end="\n\n")
     return table
+
+
+def in_r(program: str, **inputs: np.ndarray) -> np.ndarray:
+    """Run R code with mclust loaded and each input as a matrix; return the numbers that it prints."""
+    with tempfile.TemporaryDirectory() as folder:
+        lines = ["suppressMessages(library(mclust))", "options(digits = 15)", "set.seed(0)"]
+        for name, values in inputs.items():
+            np.savetxt(Path(folder, name), values)
+            lines.append(f'{name} <- unname(as.matrix(read.table("{name}")))')
+        Path(folder, "main.R").write_text("\n".join([*lines, program]))
+        output = subprocess.check_output(["Rscript", "main.R"], cwd=folder, text=True)
+    return np.array(output.replace("NA", "nan").split(), float)

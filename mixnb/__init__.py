@@ -7,30 +7,46 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING
 
 from mixnb.core import registry
+from mixnb.core.conditional import ConditionalMixture
 from mixnb.core.mixture import Mixture
+from mixnb.core.tables import DataWarning
+from mixnb.strategies.conditional.bounds import Bounds
+from mixnb.strategies.conditional.default import Softmax
 from mixnb.strategies.driver import Problem, Step
 from mixnb.strategies.em import EM
+from mixnb.strategies.merge.strategy import Merge
 from mixnb.strategies.rem.default import REM
 from mixnb.strategies.rem.published import PublishedREM
 
 if TYPE_CHECKING:
-    from mixnb.estimators.base import DataWarning
+    from mixnb.estimators.classifier import MixtureClassifier
     from mixnb.estimators.clusterer import MixtureClusterer
+    from mixnb.estimators.density import MixtureDensity
+    from mixnb.estimators.regressor import MixtureRegressor
 
 # Loaded on first use, because they bring in scikit-learn or Matplotlib.
 _LAZY = {
-    "DataWarning": "estimators.base",
     "MixtureClusterer": "estimators.clusterer",
+    "MixtureDensity": "estimators.density",
+    "MixtureClassifier": "estimators.classifier",
+    "MixtureRegressor": "estimators.regressor",
 }
 
 __all__ = [
     "EM",
     "REM",
+    "Bounds",
+    "ConditionalMixture",
     "DataWarning",
+    "Merge",
     "Mixture",
+    "MixtureClassifier",
     "MixtureClusterer",
+    "MixtureDensity",
+    "MixtureRegressor",
     "Problem",
     "PublishedREM",
+    "Softmax",
     "Step",
     "registry",
 ]

@@ -124,9 +124,9 @@ def test_a_far_query(clean):
 
 
 def test_everything_speaks_of_joined_clusters(rng):
-    core, halo = rng.normal(0, 0.3, (500, 2)), rng.normal(0, 3, (500, 2))
-    table = np.r_[core, halo, rng.normal(20, 1, (500, 2))]
-    model = MixtureClusterer().fit(table)
+    core, halo = rng.normal(0, 1, (1500, 2)), rng.normal(0, 3, (1500, 2))
+    table = np.r_[core, halo, rng.normal(30, 1, (500, 2))]
+    model = MixtureClusterer(strategy="merge").fit(table)
     assert model.mixture_.n_components > model.n_clusters_ == 2
     shares = model.mixture_.responsibilities(table) @ np.eye(2)[model.component_clusters_]
     assert_allclose(model.predict_proba(table), shares, atol=1e-12)

@@ -6,7 +6,7 @@ from support import random_mixture
 
 from mixnb import registry
 from mixnb.core.rows import Rows
-from mixnb.strategies.fitting import Fitter, nearest_sums
+from mixnb.core.fitting import Fitter, nearest_sums
 
 FAMILIES = [name for name in registry.names("covariance") if name.isupper()]
 

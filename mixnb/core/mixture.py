@@ -15,10 +15,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import Floats, Ints, Seed, check_count, check_floats, generator
+from . import quantiles, registry
+from .algebra import Estimate, estimate_mean, log_inner_product, log_sum, multiply
+from mixnb.core.checks import (
+    Floats,
+    Ints,
+    Seed,
+    check_choice,
+    check_count,
+    check_floats,
+    check_number,
+    generator,
+)
+from .costs import Cost, baggenstoss
 from .factors import factorise
+from .joins import Join
+from .modes import find_modes
+from .pile import Pile
+from .reduction import Reduction, reduce_parts
 from .rows import Components, Rows
-from .tables import read_table
+from .tables import LARGEST, read_rows
 
 # %% ../../nbs/core/09_mixture.ipynb #a64b9746
 def regression(covariances: Floats, n_given: int) -> tuple[Floats, Floats]:
@@ -100,7 +116,8 @@ class Mixture:
         covariances: ArrayLike,
         columns: Sequence[Column] | None = None,
     ) -> None:
-        self._parts = _checked(weights, means, covariances)
+        self._stored = _checked(weights, means, covariances)
+        self._marks: dict[str, Any] = {}  # what a subclass adds to the constructor
         self._columns = None if columns is None else tuple(columns)
         if self._columns is not None and not (
             len(set(self._columns)) == len(self._columns) == self.n_features
@@ -110,17 +127,17 @@ class Mixture:
     @property
     def weights(self) -> Floats:
         """Each component's weight, (K,)."""
-        return _read_only(self._parts.weights)
+        return _read_only(self._stored.weights)
 
     @property
     def means(self) -> Floats:
         """Each component's mean, (K, d)."""
-        return _read_only(self._parts.means)
+        return _read_only(self._stored.means)
 
     @property
     def covariances(self) -> Floats:
         """Each component's covariance, (K, d, d)."""
-        return _read_only(self._parts.covariances)
+        return _read_only(self._stored.covariances)
 
     @property
     def columns(self) -> tuple[Column, ...] | None:
@@ -130,28 +147,34 @@ class Mixture:
     @property
     def n_components(self) -> int:
         """K."""
-        return len(self._parts.weights)
+        return len(self._stored.weights)
 
     @property
     def n_features(self) -> int:
         """d."""
-        return self._parts.means.shape[1]
+        return self._stored.means.shape[1]
+
+    @property
+    def _parts(self) -> Components:
+        """The parameters, for any use that treats them as a density of every column."""
+        return self._stored
 
     def components(self) -> Components:
         """A copy of the parameters, in the form that the row source takes."""
-        return Components(*(array.copy() for array in self._parts))
+        return Components(*(array.copy() for array in self._stored))
 
     def __repr__(self) -> str:
         names = "" if self.columns is None else f", columns={list(self.columns)}"
-        return f"Mixture(n_components={self.n_components}, n_features={self.n_features}{names})"
+        return f"{type(self).__name__}(n_components={self.n_components}, n_features={self.n_features}{names})"
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Mixture):
             return NotImplemented
-        return self.columns == other.columns and all(map(np.array_equal, self._parts, other._parts))
+        alike = (self.columns, self._marks) == (other.columns, other._marks)
+        return alike and all(map(np.array_equal, self._stored, other._stored))
 
     def __hash__(self) -> int:
-        return hash((self.columns, *self._parts.weights))
+        return hash((self.columns, *self._stored.weights))
 
     def logpdf(self, X: ArrayLike) -> Floats:
         """The log-density at each row of X (n, d), as (n,). A flat X of length d is one row."""
@@ -193,30 +216,245 @@ class Mixture:
 
         `condition({"age": 40})` and `condition(["age"], [40])` mean the same.
         """
-        if isinstance(columns, Mapping):
-            return self.condition(list(columns), list(columns.values()))
-        given = self.positions(columns)
-        at = np.ravel(check_floats("values", () if values is None else values))
-        if at.shape != given.shape:
-            raise ValueError(f"values must give one number for each of {columns}; got {values!r}.")
+        given, at = self._known(columns, values)
         rest = np.setdiff1d(np.arange(self.n_features), given)
         if not rest.size:
             raise ValueError(
                 "Every column is given, so nothing is left to describe. Leave one out."
             )
-        _, means, covariances = self._parts
+        weights, means, covariances = self._parts
+        known = Components(weights, means.take(given, 1), covariances.take(given, 1).take(given, 2))
         order = np.r_[given, rest]
         slopes, residuals = regression(covariances[:, order[:, None], order], len(given))
         centres = means[:, rest] + np.einsum("kyx,kx->ky", slopes, at - means[:, given])
-        weights = self.marginal(columns).responsibilities(at[None])[0]
+        weights = Rows(at[None]).evaluate(known, probabilities=True).table[0]
         return Mixture(weights, centres, residuals, self._names(rest))
 
+    @property
+    def total_weight(self) -> float:
+        """The sum of the weights: 1 for a density."""
+        return float(self._parts.weights.sum())
+
+    def normalised(self) -> Mixture:
+        """The same mixture with weights that sum to 1."""
+        return Mixture(*self._parts.take(np.arange(self.n_components)), self.columns)
+
+    def mean(self) -> Floats:
+        """The mean of the whole mixture, (d,)."""
+        return self._parts.moments()[0]
+
+    def covariance(self) -> Floats:
+        """The covariance of the whole mixture, (d, d)."""
+        return self._parts.moments()[1]
+
+    def affine(
+        self, matrix: ArrayLike, offset: ArrayLike = 0.0, noise: ArrayLike | None = None
+    ) -> Mixture:
+        """The mixture of `matrix @ x + offset`, plus Gaussian `noise` of covariance (m, m) if given.
+
+        `matrix` is (m, d), or one number that scales every column.
+        """
+        A, d = check_floats("matrix", matrix), self.n_features
+        A, shift = np.atleast_2d(A) if A.ndim else A * np.eye(d), check_floats("offset", offset)
+        extra = (
+            np.zeros((len(A),) * 2)
+            if noise is None
+            else np.atleast_2d(check_floats("noise", noise))
+        )
+        if (
+            A.shape[1:] != (d,)
+            or shift.shape not in ((), (len(A),))
+            or extra.shape != (len(A),) * 2
+        ):
+            raise ValueError(
+                f"matrix must be (m, {d}), offset (m,) and noise (m, m); got {A.shape}, "
+                f"{shift.shape} and {extra.shape}."
+            )
+        if noise is None:
+            spread = A * np.sqrt(np.diag(self._parts.covariances[0]))
+            lengths = np.linalg.norm(spread, axis=1, keepdims=True)
+            if not lengths.all() or np.linalg.matrix_rank(spread / lengths) < len(A):
+                raise ValueError("The rows of matrix are not independent. Drop some, or add noise.")
+        weights, means, covariances = self._parts
+        return Mixture(weights, means @ A.T + shift, A @ covariances @ A.T + extra)
+
+    def product(self, other: Mixture, normalise: bool = True) -> Mixture:
+        """The pointwise product, with a component for each pair, scaled to weight 1 or left as is."""
+        if (cells := self.n_components * other.n_components * self.n_features**2) > 1e8:
+            raise ValueError(f"The product would hold {cells:,} numbers. Reduce the factors first.")
+        log_weights, means, covariances = multiply(self._parts, self._aligned(other))
+        weights = np.exp(log_weights - (log_sum(log_weights) if normalise else 0))
+        return Mixture(weights, means, covariances, self.columns or other.columns)
+
+    @staticmethod
+    def pool(mixtures: Sequence[Mixture], weights: ArrayLike | None = None) -> Mixture:
+        """The average of several mixtures, each normalised, with equal or the given relative weights.
+
+        To add intensities with their totals intact, use `first + second`.
+        """
+        shares = np.ones(len(mixtures)) if weights is None else check_floats("weights", weights)
+        if shares.shape != (len(mixtures),) or not (shares >= 0).all() or not shares.any():
+            raise ValueError(
+                f"weights must give each of {len(mixtures)} mixtures a share, none negative and "
+                f"not all zero; got {weights!r}."
+            )
+        totals = np.array([mixture.total_weight for mixture in mixtures])
+        return Mixture._sum(mixtures, shares / shares.sum() / totals)
+
+    def __add__(self, other: Mixture) -> Mixture:
+        return (
+            Mixture._sum([self, other], np.ones(2))
+            if hasattr(other, "covariances")
+            else NotImplemented
+        )
+
+    @staticmethod
+    def _sum(mixtures: Sequence[Mixture], factors: Floats) -> Mixture:
+        named = next((mixture for mixture in mixtures if mixture.columns), mixtures[0])
+        weights, means, covariances = map(
+            np.concatenate, zip(*map(named._aligned, mixtures), strict=True)
+        )
+        weights *= np.repeat(factors, [mixture.n_components for mixture in mixtures])
+        return Mixture(weights, means, covariances, named.columns)
+
+    def modes(self) -> Floats:
+        """The peaks of the density, (m, d), highest first."""
+        parts = self._parts.take(np.flatnonzero(self._parts.weights))
+        starts = parts.means
+        if self.n_features > 1 and len(starts) <= 60:
+            pairs = np.triu(np.ones((len(starts),) * 2, bool), 1).ravel()
+            starts = np.r_[starts, multiply(parts, parts)[1][pairs]]
+        return find_modes(parts.weights[None], parts.means[None], parts.covariances, starts[None])[
+            0
+        ][0]
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        """For one column: the probability of a value at most x, in the shape of x."""
+        at = check_floats("x", x)
+        if np.isnan(at).any():
+            raise ValueError("x has a missing value (NaN).")
+        return quantiles.cdf(*self._one_column(), at.flatten()[None]).reshape(at.shape)[()]
+
+    def quantile(self, q: ArrayLike) -> Floats:
+        """For one column: the value with probability q below it, in the shape of q."""
+        at = check_floats("q", q)
+        return quantiles.quantiles(*self._one_column(), at.flatten()).reshape(at.shape)[()]
+
+    def entropy(self, n_samples: int = 20_000, random_state: Seed = 0) -> Estimate:
+        """The differential entropy in nats, estimated from draws."""
+        draws = self.sample(check_count("n_samples", n_samples, least=2), random_state)
+        return estimate_mean(np.log(self.total_weight) - self.logpdf(draws))
+
+    def kl_divergence(
+        self, other: Mixture, n_samples: int = 20_000, random_state: Seed = 0
+    ) -> Estimate:
+        """KL(self || other) in nats, with both normalised, estimated from draws."""
+        draws = Rows(self.sample(check_count("n_samples", n_samples, least=2), random_state))
+        own, theirs = (draws.evaluate(p).log_density for p in (self._parts, self._aligned(other)))
+        return estimate_mean(own - theirs + np.log(other.total_weight / self.total_weight))
+
+    def l2_distance(self, other: Mixture) -> float:
+        """The root of the integrated squared difference, exactly."""
+        logs = self._inner_products(other)
+        return float(np.exp(logs.max() / 2) * max(np.exp(logs - logs.max()) @ [1, -2, 1], 0) ** 0.5)
+
+    def cauchy_schwarz_divergence(self, other: Mixture) -> float:
+        """The Cauchy-Schwarz divergence, exactly: 0 for mixtures of the same shape."""
+        return max(float(self._inner_products(other) @ [0.5, -1, 0.5]), 0.0)
+
+    def closeness(self) -> Floats:
+        """Baggenstoss's closeness of every two components, (K, K): 0 if equal, else negative."""
+        pile = Pile(self._parts)
+        table = np.array([baggenstoss(pile, i) for i in range(pile.size)])
+        return np.minimum(-(table + table.T) / 2, 0) * (1 - np.eye(pile.size))
+
+    def merge(self, max_closeness: float | None = None, *, join: str | Join = "exact") -> Mixture:
+        """Merge pairs, closest first, while their closeness is above `max_closeness` (default -d)."""
+        closeness = -self.n_features if max_closeness is None else max_closeness
+        return self.reduction(
+            max_closeness=closeness, cost=baggenstoss, join=join, refine=False
+        ).mixture
+
+    def reduce(
+        self,
+        n_components: int,
+        cost: str | Cost = "runnalls",
+        *,
+        join: str | Join = "exact",
+        refine: bool = True,
+    ) -> Mixture:
+        """At most `n_components`, with the same total weight, mean and covariance.
+
+        Pairs are merged by least `cost`. With `refine`, a few rounds of EM then lower the error.
+        """
+        return self.reduction(n_components, cost, join=join, refine=refine).mixture
+
+    def reduction(
+        self,
+        n_components: int = 1,
+        cost: str | Cost = "runnalls",
+        *,
+        join: str | Join = "exact",
+        refine: bool = True,
+        max_closeness: float | None = None,
+    ) -> Reduction:
+        """As `reduce`, with which components went where and the size of the error.
+
+        With `max_closeness` it stops where `merge` would, and needs `cost="baggenstoss"`.
+        """
+        size, limit = check_count("n_components", n_components), np.inf
+        pair_cost, pair_join = registry.resolve("cost", cost), registry.resolve("join", join)
+        check_choice("refine", refine, True, False)
+        if max_closeness is not None:
+            limit = -check_number("max_closeness", max_closeness, -np.inf, 0)
+            check_choice(
+                "cost with max_closeness", registry.name_of("cost", pair_cost), "baggenstoss"
+            )
+        if self.n_components > 100_000:
+            raise ValueError(
+                f"At most 100,000 components can be reduced; got {self.n_components:,}."
+            )
+        parts, assignment, merges = reduce_parts(
+            self._parts, pair_cost, pair_join, size, limit, refine
+        )
+        if len(parts.weights) == self.n_components:
+            return Reduction(self, self, np.arange(self.n_components), merges)
+        return Reduction(self, Mixture(*parts, self.columns), assignment, merges)
+
+    def _one_column(self) -> tuple[Floats, Floats, Floats]:
+        if self.n_features != 1:
+            raise ValueError(
+                f"This needs one column, not {self.n_features}. Take a marginal first."
+            )
+        weights, means, covariances = self._parts
+        return weights[None] / weights.sum(), means.reshape(1, -1), np.sqrt(covariances.ravel())
+
+    def _aligned(self, other: Mixture) -> Components:
+        """The other mixture's parameters, with its columns in this one's order."""
+        if self.n_features != other.n_features:
+            raise ValueError(f"The mixtures have {self.n_features} and {other.n_features} columns.")
+        renamed = self.columns and other.columns and self.columns != other.columns
+        return (other.marginal(self.columns) if renamed else other)._parts
+
+    def _inner_products(self, other: Mixture) -> Floats:
+        f, g = self._parts, self._aligned(other)
+        return np.array([log_inner_product(f, f), log_inner_product(f, g), log_inner_product(g, g)])
+
+    def _known(
+        self, columns: Columns | Mapping[Any, float], values: ArrayLike | None
+    ) -> tuple[Ints, Floats]:
+        if isinstance(columns, Mapping):
+            return self._known(list(columns), list(columns.values()))
+        given, at = (
+            self.positions(columns),
+            check_floats("values", () if values is None else values).flatten(),
+        )
+        if at.shape != given.shape or not (np.abs(at) < LARGEST).all():
+            raise ValueError(f"values must give one number for each of {columns}; got {values!r}.")
+        return given, at
+
     def _rows(self, X: Any) -> Rows:
-        if hasattr(X, "keys") and np.ndim(X) < 2 and set(X.keys()) >= set(self.columns or [None]):
-            X = [X[name] for name in self.columns or ()]  # one row of a frame
-        flat_row = np.ndim(X) < 2 and np.size(X) == self.n_features
-        table = read_table(np.reshape(X, (1, -1)) if flat_row else X, self.columns, self.n_features)
-        return Rows(table.values)
+        return Rows(read_rows(X, self.columns, self.n_features).values)
 
     def _names(self, positions: Ints) -> list[Column] | None:
         return None if self.columns is None else [self.columns[a] for a in positions]

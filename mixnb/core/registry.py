@@ -14,8 +14,11 @@ from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 if TYPE_CHECKING:
+    from mixnb.core.costs import Cost
     from mixnb.core.covariance import Family
     from mixnb.core.criteria import Criterion
+    from mixnb.core.joins import Join
+    from mixnb.strategies.conditional.tables import Bound
     from mixnb.strategies.driver import Strategy
     from mixnb.strategies.starts import Init
 
@@ -28,6 +31,9 @@ _REQUIRED = {
     "covariance": ("estimate", "n_parameters", "diagonal"),
     "criterion": ("__call__",),
     "init": ("__call__",),
+    "cost": ("__call__",),
+    "join": ("__call__",),
+    "bound": ("__call__",),
 }
 _entries: dict[str, dict[str, Any]] = {kind: {} for kind in _REQUIRED}
 
@@ -95,6 +101,12 @@ def get(kind: Literal["covariance"], name: str) -> Callable[..., Family]: ...
 def get(kind: Literal["criterion"], name: str) -> Criterion: ...
 @overload
 def get(kind: Literal["init"], name: str) -> Init: ...
+@overload
+def get(kind: Literal["cost"], name: str) -> Cost: ...
+@overload
+def get(kind: Literal["join"], name: str) -> Join: ...
+@overload
+def get(kind: Literal["bound"], name: str) -> Bound: ...
 def get(kind: str, name: str) -> Any:
     """The class or function registered under `name`. A miss lists the choices."""
     return _find(kind, name)
@@ -108,6 +120,12 @@ def resolve(kind: Literal["covariance"], choice: object) -> Family: ...
 def resolve(kind: Literal["criterion"], choice: object) -> Criterion: ...
 @overload
 def resolve(kind: Literal["init"], choice: object) -> Init: ...
+@overload
+def resolve(kind: Literal["cost"], choice: object) -> Cost: ...
+@overload
+def resolve(kind: Literal["join"], choice: object) -> Join: ...
+@overload
+def resolve(kind: Literal["bound"], choice: object) -> Bound: ...
 def resolve(kind: str, choice: object) -> Any:
     """Turn a name, a class or an object into an object that follows the kind's protocol."""
     _entries_of(kind)

@@ -9,14 +9,15 @@ from __future__ import annotations
 __all__ = ['Components', 'Sums', 'Evaluation', 'packed', 'Rows']
 
 # %% ../../nbs/core/08_rows.ipynb #746b1744
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .checks import Floats, Ints
+from .checks import Flags, Floats, Ints
 from .factors import factorise
 from .kernel import em_pass, pack, row_pass
 from .lanes import WIDE
@@ -36,6 +37,13 @@ class Components(NamedTuple):
         weights = self.weights[kept]
         return Components(weights / weights.sum(), self.means[kept], self.covariances[kept])
 
+    def moments(self) -> tuple[Floats, Floats]:
+        """The mean (d,) and covariance (d, d) of the whole mixture."""
+        shares, origin = self.weights / self.weights.sum(), self.means[self.weights.argmax()]
+        shift = shares @ (self.means - origin)
+        gaps = self.means - origin - shift
+        return origin + shift, np.tensordot(shares, self.covariances, 1) + (gaps.T * shares) @ gaps
+
 
 class Sums(NamedTuple):
     """The result of a pass: counts N (K,), shifts s (K, d), scatters T (K, d, d) about centres."""
@@ -46,6 +54,10 @@ class Sums(NamedTuple):
     shifts: Floats
     scatters: Floats
     centres: Floats
+
+    def plus(self, other: Sums) -> Sums:
+        """The sums over both sets of rows. They must share their centres."""
+        return Sums(*map(operator.add, self[:5], other[:5]), self.centres)  # type: ignore[call-arg]
 
 
 class Evaluation(NamedTuple):
@@ -179,12 +191,34 @@ class Rows:
         chosen = order[firsts]
         return Rows(self.units.apply(self.source[chosen]), weights, None, self.on_pass, chosen)
 
+    def working_sample(self, size: int) -> Rows:
+        """A sample for a search to run on.
+
+        Values are snapped to a very fine grid, so that the rounding left by a change of units cannot
+        break a tie the other way. If every row is repeated, the repeats are no further evidence.
+        """
+        sample = self.sample(size)
+        repeats = max(1.0, sample.row_weights.min()) if len(sample) < size else 1.0
+        snapped = np.round(sample.values * 2.0**30) / 2.0**30
+        return replace(sample, source=snapped, weights=sample.row_weights / repeats)
+
+    def subset(self, kept: Ints | Flags) -> Rows:
+        """Some of the rows, in the same view."""
+        weights = None if self.weights is None else self.weights[kept]
+        return replace(self, source=self.source[kept], weights=weights, origin=None)
+
+    @staticmethod
+    def joined(samples: Sequence[Rows]) -> Rows:
+        """Several samples in the same coordinates, end to end."""
+        values, weights = (
+            [getattr(s, name) for s in samples] for name in ("source", "row_weights")
+        )
+        return Rows(np.concatenate(values), np.concatenate(weights), None, samples[0].on_pass)
+
     def count_distinct(self, enough: int) -> int:
         """The number of distinct rows that have weight, or at least `enough` if there are more."""
-        head = slice(20 * enough)
-        weights = None if self.weights is None else self.weights[head]
-        first = self.source[head] if weights is None else self.source[head][weights > 0]
-        count = len(np.unique(self.units.apply(first), axis=0))
+        head = self.subset(np.arange(min(len(self), 20 * enough)))
+        count = len(np.unique(head.values[head.row_weights > 0], axis=0))
         return count if count >= enough else len(self.sample(len(self)))
 
     def sums(self, parts: Components, blur: Floats | None = None, diagonal: bool = False) -> Sums:

@@ -25,7 +25,10 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Numba renews its cache only when a function's own file changes. Compiled code may also call into
 # these modules, so their digest goes into the name under which it is cached.
-_SHARED = [resources.files("mixnb.core") / f"{name}.py" for name in ("threads", "lanes", "factors")]
+_SHARED = [
+    resources.files("mixnb.core") / f"{name}.py"
+    for name in ("threads", "lanes", "factors", "kernel", "pile")
+]
 _DIGEST = hashlib.sha256(b"".join(file.read_bytes() for file in _SHARED)).hexdigest()[:8]
 
 

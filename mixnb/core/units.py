@@ -30,6 +30,33 @@ class Units(NamedTuple):
         """Every one of `d` columns, unchanged."""
         return Units(np.arange(d), np.zeros(d), np.ones(d), np.zeros(d))
 
+    @property
+    def constant(self) -> list[int]:
+        """The columns that are left out."""
+        return sorted(set(range(len(self.typical))) - set(self.columns.tolist()))
+
+    @property
+    def log_jacobian(self) -> float:
+        """What to add to a log-density in these units, to have it in the user's over every column."""
+        constant = np.delete(self._token, self.columns) * np.sqrt(2 * np.pi)
+        return -float(np.log(self.scale).sum() + np.log(constant).sum())
+
+    @property
+    def _token(self) -> Floats:
+        return np.maximum(1e-6, 1e-12 * np.abs(self.typical))
+
+    def only(self, wanted: Ints) -> Units:
+        """These units for the `wanted` columns alone."""
+        kept = np.isin(self.columns, wanted)
+        return Units(self.columns[kept], self.centre[kept], self.scale[kept], self.typical)
+
+    def with_columns(self, more: Ints) -> Units:
+        """These units, then `more` columns that are centred but not scaled."""
+        scale = np.r_[self.scale, np.ones(len(more))]
+        return Units(
+            np.r_[self.columns, more], np.r_[self.centre, self.typical[more]], scale, self.typical
+        )
+
     def unscaled(self) -> Units:
         """The same columns, in the user's own units."""
         return self._replace(centre=np.zeros_like(self.centre), scale=np.ones_like(self.scale))
@@ -38,15 +65,19 @@ class Units(NamedTuple):
         """Rows (n, all columns) in the user's units, as (n, d) in these."""
         return np.ascontiguousarray((values[:, self.columns] - self.centre) / self.scale)
 
+    def standardise(self, means: Floats, covariances: Floats) -> tuple[Floats, Floats]:
+        """Means and covariances over every column in the user's units, as they are in these."""
+        used = covariances[:, self.columns[:, None], self.columns]
+        return self.apply(means), np.ascontiguousarray(used / np.outer(self.scale, self.scale))
+
     def restore(self, means: Floats, covariances: Floats) -> tuple[Floats, Floats]:
         """Means (K, d) and covariances (K, d, d) in the user's units, with every column."""
         means = means * self.scale + self.centre
         covariances = covariances * np.outer(self.scale, self.scale)
         if len(self.columns) == len(self.typical):
             return means, covariances
-        token = np.maximum(1e-6, 1e-12 * np.abs(self.typical))
         all_means = np.tile(self.typical, (len(means), 1))
-        all_covariances = np.tile(np.diag(token**2), (len(means), 1, 1))
+        all_covariances = np.tile(np.diag(self._token**2), (len(means), 1, 1))
         all_means[:, self.columns] = means
         all_covariances[:, self.columns[:, None], self.columns] = covariances
         return all_means, all_covariances

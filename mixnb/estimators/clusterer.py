@@ -10,20 +10,18 @@ __all__ = ['MixtureClusterer']
 
 # %% ../../nbs/estimators/02_clusterer.ipynb #be8bd203
 import warnings
-from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
-from sklearn.utils.validation import check_is_fitted
 
-from ..core.checks import Floats, Ints, Seed, check_choice, check_count
+from ..core.checks import Floats, Ints, Seed, check_count
 from ..core.mixture import Mixture
 from ..core.rows import Components, Evaluation, Rows
+from ..core.tables import DataWarning
 from ..core.units import Units
-from .base import DataWarning, MixtureEstimator, read_training, shown_rows
+from .base import MixtureEstimator, read_training, shown_rows
 from ..strategies.driver import Problem, Strategy, renumber
 
 if TYPE_CHECKING:
@@ -118,7 +116,7 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         self._parts, self._view = parts, view
         self._sizes = np.bincount(self.labels_, weights)
         self._doubts = np.bincount(self.labels_, self.uncertainty_ * counted) / self._sizes
-        self._shown = shown_rows(table, (counted > 0) & ~self.outliers_, self.labels_)
+        self._shown = shown_rows(table, Rows(table.values, weights), path, self.labels_)
         self._remember_columns(table)
         return self
 
@@ -152,7 +150,7 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
 
         from mixnb.view.summary import Summary, counted, model_facts, rivals
 
-        check_is_fitted(self)
+        self._check_fitted()
         sizes = self._sizes
         clusters = pd.DataFrame(
             {
@@ -178,19 +176,6 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
 
         The first two take `columns`, one or two names or positions to show.
         """
-        from mixnb.view import plots
-
-        check_is_fitted(self)
-        names = self._shown.names or [f"column {a}" for a in range(self.n_features_in_)]
-        mixture = Mixture(*self._parts, [names[a] for a in self._view.columns])
-        if options.get("columns") is not None:
-            options["columns"] = [names[a] for a in self.mixture_.positions(options["columns"])]
-        values, groups = self._view.apply(self._shown.values), self.component_clusters_
-        kinds: dict[str, Callable[..., Axes]] = {
-            "clusters": partial(plots.plot_mixture, mixture, values, groups=groups),
-            "uncertainty": partial(plots.plot_uncertainty, mixture, values, groups),
-            "criterion": partial(plots.plot_criterion, self.path_),
-            "decision": partial(plots.plot_peaks, self.path_),
-        }
-        check_choice("kind", kind, *kinds)
-        return kinds[kind](ax=ax, **options)
+        self._check_fitted()
+        groups = self.component_clusters_
+        return self._plot_groups(kind, "clusters", self.mixture_, groups, self.path_, ax, options)

@@ -6,12 +6,12 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['PATIENCE', 'Problem', 'Step', 'Strategy', 'Path', 'watching', 'renumber', 'drive']
+__all__ = ['Role', 'PATIENCE', 'Problem', 'Step', 'Strategy', 'Path', 'watching', 'renumber', 'drive']
 
 # %% ../../nbs/strategies/01_driver.ipynb #e7573f1a
 import threading
 import time
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -19,19 +19,24 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 import numpy as np
 
 from ..core import registry
-from ..core.checks import Ints
+from ..core.checks import Ints, check_choice
+from ..core.conditional import ConditionalMixture
 from ..core.covariance import Full, count_parameters
 from ..core.criteria import Evidence
+from ..core.fitting import Fit
 from ..core.mixture import Mixture
 from ..core.rows import Rows
 from ..core.threads import serial_blas
 from ..core.units import Units
-from .outliers import without_outliers
+from .outliers import covering, without_outliers
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # %% ../../nbs/strategies/01_driver.ipynb #486ae7d4
+Role = Literal["candidate", "trace", "final"]
+
+
 @dataclass(frozen=True)
 class Problem:
     """What to fit.
@@ -40,7 +45,9 @@ class Problem:
     ----------
     rows : Rows
         The table. A strategy receives it standardised, and answers in the same coordinates.
-    goal : "clusters" or "density"
+    goal : "clusters", "density" or "components"
+        For clusters, components may be joined into groups. For a density, several fits may be
+        averaged. "components" asks for one plain fit.
     size : int or None
         The number of clusters or components that the user fixed, if any.
     n_given : int
@@ -48,7 +55,7 @@ class Problem:
     """
 
     rows: Rows
-    goal: Literal["clusters", "density"] = "clusters"
+    goal: Literal["clusters", "density", "components"] = "clusters"
     size: int | None = None
     n_given: int = 0
 
@@ -74,10 +81,17 @@ class Step:
 
     mixture: Mixture
     evidence: Evidence | None = None
-    role: Literal["candidate", "trace", "final"] = "candidate"
+    role: Role = "candidate"
     clusters: Ints | None = None
     info: Mapping[str, Any] = field(default_factory=dict)
     score: float = np.nan
+
+    @staticmethod
+    def of(fit: Fit, role: Role = "candidate", clusters: Ints | None = None, **info: Any) -> Step:
+        """The step for a run of EM."""
+        family = registry.name_of("covariance", fit.family)
+        facts = {"family": family, "iterations": fit.n_iter, "converged": fit.converged}
+        return Step(Mixture(*fit.parts), fit.evidence, role, clusters, facts | info)
 
     @property
     def size(self) -> int:
@@ -124,7 +138,7 @@ class Path:
     def __iter__(self) -> Iterator[Step]:
         return iter(self.steps)
 
-    def __getitem__(self, index: int) -> Step:
+    def __getitem__(self, index: Any) -> Any:
         return self.steps[index]
 
     def __repr__(self) -> str:
@@ -146,7 +160,8 @@ PATIENCE = 2.0  # seconds before a bar appears
 
 
 class _Watch:
-    def __init__(self, label: str, show: bool) -> None:
+    def __init__(self, label: str, show: bool, outer: Callable[[], None]) -> None:
+        self.outer = outer  # the watch of a larger fit that this one is part of
         self.label, self.stopped, self.n_batches = label, False, 0
         self.next_report = time.monotonic() + PATIENCE if show else np.inf
         self.bar: Any = None
@@ -155,6 +170,7 @@ class _Watch:
     def __call__(self) -> None:
         if self.stopped:
             raise InterruptedError("The fit that these rows belong to has ended.")
+        self.outer()
         self.n_batches += 1
         if time.monotonic() >= self.next_report:
             with self.lock:
@@ -168,9 +184,10 @@ class _Watch:
 
 
 @contextmanager
-def watching(label: str, show: bool) -> Iterator[_Watch]:
+def watching(label: str, show: bool, outer: Callable[[], None] = lambda: None) -> Iterator[_Watch]:
     """The surroundings of a fit: a callback for its rows, and BLAS on one thread."""
-    watch = _Watch(label, show)
+    check_choice("progress", show, True, False)
+    watch = _Watch(label, show, outer)
     try:
         with serial_blas():
             yield watch
@@ -187,19 +204,27 @@ def renumber(clusters: Ints) -> Ints:
     return np.argsort(np.argsort(first))[inverse]
 
 
-def _in_user_units(step: Step, rows: Rows, names: Sequence[Hashable] | None) -> Step:
+def _in_user_units(step: Step, rows: Rows, names: Sequence[Hashable] | None, n_given: int) -> Step:
     parts, evidence = step.mixture.components(), step.evidence
     parts = parts.take(np.arange(len(parts.weights)))
     if evidence is None:
         sums = rows.sums(parts, diagonal=True)
         n_parameters = count_parameters(Full(), *parts.means.shape)
         evidence = Evidence(sums.log_likelihood, sums.entropy, n_parameters, rows.total)
-    stretch = evidence.n * float(np.log(rows.units.scale).sum())
     order = np.lexsort(parts.means.round(6).T[::-1])
     weights, means, covariances = parts.take(order)
+    restored, scale = rows.units.restore(means, covariances), rows.units.scale
+    if members := getattr(step.mixture, "members", np.empty(0)).tolist():
+        mixture: Mixture = ConditionalMixture(
+            weights, *restored, names, n_given=n_given, members=np.take(members, order)
+        )
+        scale = scale[rows.units.columns >= n_given]
+    else:
+        mixture = Mixture(weights, *restored, names)
+    stretch = evidence.n * float(np.log(scale).sum())
     return replace(
         step,
-        mixture=Mixture(weights, *rows.units.restore(means, covariances), names),
+        mixture=mixture,
         evidence=evidence._replace(log_likelihood=evidence.log_likelihood - stretch),
         clusters=None if step.clusters is None else renumber(np.asarray(step.clusters)[order]),
     )
@@ -232,11 +257,11 @@ def drive(
     strategy = registry.resolve("strategy", strategy)
     criterion = registry.resolve("criterion", getattr(strategy, "criterion", "bic"))
     name = registry.name_of("strategy", strategy)
-    with watching(f"Fitting by {name}", progress) as watch:
+    with watching(f"Fitting by {name}", progress, problem.rows.on_pass) as watch:
         rows, outliers = replace(problem.rows, on_pass=watch), np.empty(0, np.intp)
         if not getattr(strategy, "standardise", True):
             rows = replace(rows, view=rows.standardised().units.unscaled())
-        elif problem.goal == "clusters":
+        elif problem.n_given == 0:
             rows, outliers = without_outliers(rows)
         else:
             rows = rows.standardised()
@@ -245,12 +270,14 @@ def drive(
                 f"Too few rows: {problem.size} groups were asked for, and X has only {distinct} "
                 "distinct rows to fit. Ask for fewer."
             )
+        # With no input or no output left to vary, there is nothing to condition on.
+        n_given = int((rows.units.columns < problem.n_given).sum()) % max(rows.n_columns, 1)
         found: Iterable[Step] = (
             [_only_point(rows, names)]
             if rows.n_columns == 0
             else (
-                _in_user_units(step, rows, names)
-                for step in strategy.steps(replace(problem, rows=rows), rng)
+                _in_user_units(step, rows, names, problem.n_given)
+                for step in strategy.steps(replace(problem, rows=rows, n_given=n_given), rng)
             )
         )
         steps = []
@@ -258,6 +285,9 @@ def drive(
             assert step.evidence is not None
             steps.append(replace(step, score=criterion(step.evidence)))
     chosen = _choose(steps, problem.size, name)
+    if problem.goal == "density" and outliers.size and problem.size is None:
+        wider = covering(chosen.mixture, problem.rows, outliers, rows.units)
+        steps.append(chosen := replace(chosen, mixture=wider, role="final"))
     return Path(
         tuple(steps), chosen, name, registry.name_of("criterion", criterion), rows.units, outliers
     )

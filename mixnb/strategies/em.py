@@ -16,8 +16,8 @@ from ..core import registry
 from ..core.checks import check_count, check_number
 from ..core.covariance import Family
 from ..core.criteria import Criterion
+from ..core.fitting import Fitter, nearest_sums
 from .driver import Problem, Step
-from .fitting import Fitter, nearest_sums
 from .floor import rounding_floor
 from .starts import Init
 
@@ -76,7 +76,10 @@ class EM:
             registry.resolve("criterion", self.criterion),
         )
         brief = Fitter(
-            sample, family, rounding_floor(sample.values), max_iter=min(10, self.max_iter)
+            sample,
+            family,
+            rounding_floor(sample.values, problem.n_given),
+            max_iter=min(10, self.max_iter),
         )
         whole = replace(brief, rows=problem.rows, max_iter=self.max_iter, tol=self.tol)
         best_score, best_size = np.inf, 0
@@ -89,6 +92,6 @@ class EM:
             fit = whole.run(whole.expect(trial.parts))
             # A component on a row or two has a fine likelihood and means nothing.
             sound = size == min(sizes, default=1) or fit.sums.counts.min() >= 2
-            yield fit.step("candidate" if sound else "trace")
+            yield Step.of(fit, "candidate" if sound else "trace")
             if sound and criterion(fit.evidence) < best_score:
                 best_score, best_size = criterion(fit.evidence), size

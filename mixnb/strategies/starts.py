@@ -11,9 +11,9 @@ from typing import Protocol
 import numpy as np
 
 from ..core.checks import Floats
+from ..core.fitting import nearest_sums
 from ..core.registry import register
 from ..core.rows import Rows
-from .fitting import nearest_sums
 from .rem.peaks import default_graph
 
 # %% ../../nbs/strategies/04_starts.ipynb #5a668790

@@ -6,10 +6,12 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['plot_mixture', 'plot_uncertainty', 'plot_criterion', 'plot_decision_graph', 'plot_peaks']
+__all__ = ['plot_mixture', 'plot_uncertainty', 'plot_density', 'plot_criterion', 'draw']
 
 # %% ../../nbs/view/02_plots.ipynb #4cef347e
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,17 +21,25 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from ..core.checks import Floats, Ints
+from ..core.checks import Floats, Ints, check_choice
 from ..core.mixture import Columns, Mixture
 from ..core.rows import Rows
 from ..core.tables import read_table
 from ..strategies.driver import Path
-from ..strategies.rem.peaks import DecisionGraph
-from .style import axes_for, colour, marker, plane_for
+from .method_plots import plot_peaks
+from mixnb.view.style import (
+    MOST_POINTS,
+    axes_for,
+    colour,
+    dot_size,
+    legend_beside,
+    marker,
+    plane_for,
+    span_of,
+)
 
 # %% ../../nbs/view/02_plots.ipynb #906301b0
 _CIRCLE = np.array([np.cos(np.linspace(0, 2 * np.pi, 80)), np.sin(np.linspace(0, 2 * np.pi, 80))])
-_MOST_POINTS = 20_000
 
 
 def _outline(ax: Axes, flat: Mixture, groups: Ints, tags: Sequence[str] | None) -> None:
@@ -62,8 +72,8 @@ def _outline(ax: Axes, flat: Mixture, groups: Ints, tags: Sequence[str] | None) 
         )
 
 
-def _dot_size(n: int) -> float:
-    return float(np.clip(9000 / max(n, 1), 4, 24))
+def _bins(n: int) -> int:
+    return int(np.clip(2 * n**0.5, 10, 80))
 
 
 def plot_mixture(
@@ -86,7 +96,7 @@ def plot_mixture(
     ax = axes_for(ax, *[*plane.labels, "density"][:2])
     if X is not None:
         values = read_table(X, mixture.columns, mixture.n_features).values
-        kept = np.random.default_rng(0).permutation(len(values))[:_MOST_POINTS]
+        kept = np.random.default_rng(0).permutation(len(values))[:MOST_POINTS]
         if labels is None:
             labels = Rows(values[kept]).evaluate(mixture.components(), groups).labels
         else:
@@ -94,7 +104,7 @@ def plot_mixture(
         points, shown = plane.project(values[kept]), np.unique(labels)
         if points.shape[1] == 1:
             heaps, colours = [points[labels == g, 0] for g in shown], [colour(g) for g in shown]
-            bins = int(np.clip(2 * len(points) ** 0.5, 10, 80))
+            bins = _bins(len(points))
             ax.hist(
                 heaps,
                 bins,
@@ -106,7 +116,7 @@ def plot_mixture(
             )
         for g in shown if points.shape[1] == 2 else ():
             x, y = points[labels == g].T
-            size = _dot_size(len(points))
+            size = dot_size(len(points))
             ax.scatter(x, y, size, colour(g), marker=marker(g), alpha=0.75, linewidths=0)
     _outline(ax, plane.flatten(mixture), groups, tags)
     return ax
@@ -118,31 +128,92 @@ def plot_uncertainty(
     groups: Ints,
     *,
     columns: Columns = None,
+    tags: Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each row's chance of belonging to another group than its likeliest."""
-    plane, words = plane_for(mixture, columns, groups), "chance of another cluster"
+    plane, words = plane_for(mixture, columns, groups), "chance of another group"
     ax = axes_for(ax, *[*plane.labels, words][:2])
     doubt = Rows(values).evaluate(mixture.components(), groups).uncertainty
     order = np.argsort(doubt)
     points, doubt = plane.project(values[order]), doubt[order]
     if points.shape[1] == 1:
-        ax.scatter(points[:, 0], doubt, _dot_size(len(doubt)), colour(0))
+        ax.scatter(points[:, 0], doubt, dot_size(len(doubt)), colour(0))
         return ax
-    sizes = _dot_size(len(doubt)) * (0.6 + 8 * doubt)
+    sizes = dot_size(len(doubt)) * (0.6 + 8 * doubt)
     shades = LinearSegmentedColormap.from_list("doubt", ["#C8C8C8", "#D55E00", "#000000"])
     dots = ax.scatter(
         points[:, 0], points[:, 1], sizes, doubt, cmap=shades, vmin=0, vmax=max(0.5, doubt[-1])
     )
     ax.figure.colorbar(dots, ax=ax, label=words)
-    _outline(ax, plane.flatten(mixture), groups, None)
+    _outline(ax, plane.flatten(mixture), groups, tags)
+    return ax
+
+# %% ../../nbs/view/02_plots.ipynb #a5725fb7
+def plot_density(
+    mixture: Mixture,
+    values: Floats,
+    threshold: float = -np.inf,
+    *,
+    columns: Columns = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a density over its rows, and mark the rows whose log-density is under `threshold`."""
+    plane = plane_for(mixture, columns)
+    ax = axes_for(ax, *[*plane.labels, "density"][:2])
+    flat, points = plane.flatten(mixture), plane.project(values)
+    x = span_of(points[:, 0], 400 if flat.n_features == 1 else 150)
+    if flat.n_features == 1:
+        ax.hist(points[:, 0], _bins(len(points)), density=True, color="#D0D0D0")
+        ax.plot(x, flat.pdf(x[:, None]), color=colour(0))
+        points = np.c_[points, np.zeros(len(points))]
+    else:
+        ax.scatter(points[:, 0], points[:, 1], dot_size(len(points)), "#A0A0A0", linewidths=0)
+        y, shares = span_of(points[:, 1], 150), [0.99, 0.9, 0.5]
+        heights = flat.logpdf(np.stack(np.meshgrid(x, y), axis=2).reshape(-1, 2)).reshape(150, 150)
+        levels = np.quantile(flat.logpdf(flat.sample(20_000, 0)), 1 - np.array(shares))
+        styles = [":", "--", "-"]
+        ax.contour(x, y, heights, levels, colors=colour(0), linestyles=styles)
+        for share, style in zip(shares[::-1], styles[::-1], strict=True):
+            ax.plot([], [], style, color=colour(0), label=f"{share:.0%}")
+    odd = points[mixture.logpdf(values) < threshold]
+    ax.scatter(
+        odd[:, 0], odd[:, 1], 25, colour(5), marker="x", label="anomaly", zorder=4, clip_on=False
+    )
+    legend_beside(ax)
     return ax
 
 # %% ../../nbs/view/02_plots.ipynb #c5464d24
+def _plot_held_out(steps: Any, ax: Axes | None) -> Axes:
+    ax = axes_for(ax, "experts", "held-out score (larger is better)")
+    for i, (name, own) in enumerate(steps.groupby("model", sort=False)):
+        ax.plot(
+            own["experts"],
+            own["held out"],
+            color=colour(i),
+            marker=marker(i),
+            markersize=4,
+            label=name,
+        )
+    used = steps[steps["share"] > 0]
+    ax.scatter(
+        used["experts"],
+        used["held out"],
+        60 + 400 * used["share"],
+        "none",
+        edgecolors="black",
+        label="averaged",
+    )
+    legend_beside(ax)
+    return ax
+
+
 def plot_criterion(path: Path, *, ax: Axes | None = None) -> Axes:
     """Draw each candidate's score against its number of components."""
-    ax = axes_for(ax, "components", f"{path.criterion.upper()} (smaller is better)")
     steps = path.to_frame().query("role != 'trace'")
+    if "held out" in steps:
+        return _plot_held_out(steps.dropna(subset="held out"), ax)
+    ax = axes_for(ax, "components", f"{path.criterion.upper()} (smaller is better)")
     families = steps.get("family", steps["role"].map(lambda _: "models"))
     for i, (family, own) in enumerate(steps.groupby(families, sort=False)):
         best = own.groupby("components")[path.criterion].min()
@@ -153,31 +224,19 @@ def plot_criterion(path: Path, *, ax: Axes | None = None) -> Axes:
     if len(steps) > 20 and low < high >= path.chosen.score:
         ax.set_ylim(low - 0.06 * (high - low), high + 0.06 * (high - low))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    legend_beside(ax)
     return ax
 
-# %% ../../nbs/view/02_plots.ipynb #a4e202dc
-def plot_decision_graph(
-    graph: DecisionGraph, exemplars: Ints | None = None, *, ax: Axes | None = None
+# %% ../../nbs/view/02_plots.ipynb #27a34369
+def draw(
+    kind: str,
+    kinds: Mapping[str, Callable[..., Axes]],
+    path: Path | None,
+    ax: Axes | None,
+    options: Mapping[str, Any],
 ) -> Axes:
-    """Draw each row's density against its distance to a denser row, and ring the exemplars."""
-    ax = axes_for(ax, "density", "distance to the nearest denser row")
-    finite = np.isfinite(graph.log_density)
-    density = np.minimum(graph.density, graph.density[finite].max() if finite.any() else 1.0)
-    shown = graph.top(_MOST_POINTS)
-    ax.scatter(density[shown], graph.distance[shown], 10, colour(0), alpha=0.6, linewidths=0)
-    if exemplars is not None:
-        spots = density[exemplars], graph.distance[exemplars]
-        ax.scatter(*spots, 80, "none", edgecolors=colour(5), label="exemplars")
-        ax.legend(loc="upper left")
-    return ax
-
-
-def plot_peaks(path: Path, *, ax: Axes | None = None) -> Axes:
-    """Draw the decision graph of a REM fit, with the exemplars left at the size it chose."""
-    levels = [step for step in path if "graph" in step.info]
-    if not levels:
-        raise ValueError("This fit has no decision graph. Fit with 'rem' or 'rem-published'.")
-    size = path.chosen.mixture.n_components
-    level = min(levels, key=lambda step: abs(step.mixture.n_components - size))
-    return plot_decision_graph(level.info["graph"], level.info["exemplars"], ax=ax)
+    """Draw one of an estimator's own `kinds` of plot, or one of those that any path has."""
+    of_path = {"criterion": plot_criterion, "decision": plot_peaks} if path else {}
+    every = {**kinds, **{name: partial(plot, path) for name, plot in of_path.items() if path}}
+    check_choice("kind", kind, *every)
+    return every[kind](ax=ax, **options)

@@ -13,25 +13,18 @@ import numpy as np
 
 from ...core import registry
 from ...core.checks import Floats, Ints, check_choice, check_count
-from ...core.covariance import Diagonal, Family, Full
+from ...core.covariance import Diagonal, Family, Full, resolve_families
 from ...core.criteria import Criterion
+from ...core.fitting import Fitter, specks
 from ...core.rows import Rows
 from ...core.threads import in_parallel
 from ..driver import Problem, Step
-from ..fitting import Fitter, specks
 from ..floor import rounding_floor
 from .neighbours import nearest
 from .peaks import default_graph, generous_count
 from .ridgeline import join_components
-from .search import Level, candidates, largest_size, pruning_path
+from .search import Level, candidates, pruning_path
 from .vote import vote
-
-# %% ../../../nbs/strategies/rem/08_default.ipynb #c729362e
-def _working_rows(rows: Rows, size: int) -> Rows:
-    sample = rows.sample(size)
-    repeats = max(1.0, sample.row_weights.min()) if len(sample) < size else 1.0
-    snapped = np.round(sample.values * 2.0**30) / 2.0**30
-    return replace(sample, source=snapped, weights=sample.row_weights / repeats)
 
 # %% ../../../nbs/strategies/rem/08_default.ipynb #0f7d9b42
 def spacing_floor(rows: Rows) -> Floats:
@@ -73,10 +66,7 @@ class REM:
 
     def __post_init__(self) -> None:
         registry.resolve("criterion", self.criterion)
-        if not isinstance(self.families, list | tuple) or not self.families:
-            raise ValueError(f"families must be a list such as ['VVV']; got {self.families!r}.")
-        for family in self.families:
-            registry.resolve("covariance", family)
+        resolve_families(self.families)
         check_choice("vote", self.vote, True, False)
         check_choice("join", self.join, True, False)
         check_count("sample_size", self.sample_size, least=100)
@@ -84,22 +74,27 @@ class REM:
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         """Yield the pruning paths, then the candidates, then the choice."""
         criterion = registry.resolve("criterion", self.criterion)
-        families = [registry.resolve("covariance", family) for family in self.families]
-        sample = _working_rows(problem.rows, max(self.sample_size, 8 * (problem.size or 0)))
+        families = resolve_families(self.families)
+        sample = problem.rows.working_sample(max(self.sample_size, 8 * (problem.size or 0)))
         graph = default_graph(sample.values, sample.on_pass)
         peaks = graph.top(max(generous_count(graph), problem.size or 1))
         rows, exemplars = _grouped(sample, peaks)
-        fitter = Fitter(rows, Full(), spacing_floor(rows))
+        floor = (
+            spacing_floor(rows)
+            if problem.goal == "clusters"
+            else rounding_floor(rows.values, problem.n_given)
+        )
+        fitter = Fitter(rows, Full(), floor)
 
         def prune(family: Family) -> dict[int, Level]:
-            most = max(1, largest_size(fitter, family, len(exemplars)))
-            return pruning_path(replace(fitter, family=family), exemplars[:most])
+            own = replace(fitter, family=family)
+            return pruning_path(own, exemplars[: max(1, own.largest_size(len(exemplars)))])
 
         shapes: list[Family] = [Full(), Diagonal()]
         paths = list(in_parallel(prune, shapes))
         for level in (level for path in paths for level in path.values()):
             kept = peaks[np.isin(exemplars, level.exemplars)]
-            yield level.fit.step("trace", theta=level.theta, exemplars=kept, graph=graph)
+            yield Step.of(level.fit, "trace", theta=level.theta, exemplars=kept, graph=graph)
 
         for size in dict.fromkeys([None, problem.size]):
             fits = candidates(fitter, families, paths, rows.values[exemplars], criterion, size)
@@ -115,9 +110,8 @@ class REM:
             if problem.size in (None, found):
                 break
         for fit, backing in zip(fits, support, strict=True):
-            yield fit.step(support=backing)
+            yield Step.of(fit, support=backing)
         fit = fits[winner]
         if len(sample) >= self.sample_size:
-            whole = replace(fitter, rows=problem.rows, family=fit.family)
-            fit = whole.run(whole.expect(fit.parts))._replace(evidence=fit.evidence)
-        yield fit.step("final", clusters)
+            fit = replace(fitter, rows=problem.rows).polish(fit)
+        yield Step.of(fit, "final", clusters)

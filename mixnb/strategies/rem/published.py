@@ -16,9 +16,9 @@ from ...core import registry
 from ...core.checks import Ints, check_choice, check_count, check_number
 from ...core.covariance import Full
 from ...core.criteria import Criterion
+from ...core.fitting import Fitter, specks
 from ...core.rows import Rows
 from ..driver import Problem, Step
-from ..fitting import Fitter, specks
 from .overlap import log_overlaps
 from .peaks import DecisionGraph, count_standing_out, published_graph
 from .pruning import costs_of, first_to_empty
@@ -139,8 +139,8 @@ class PublishedREM:
             evidence = fit.evidence._replace(
                 log_likelihood=whole.log_likelihood, entropy=whole.entropy, n=rows.total
             )
-            yield fit._replace(evidence=evidence).step(
-                theta=theta, exemplars=exemplars, graph=graph
+            yield Step.of(
+                fit._replace(evidence=evidence), theta=theta, exemplars=exemplars, graph=graph
             )
             if len(exemplars) == 1:
                 return

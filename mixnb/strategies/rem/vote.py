@@ -13,9 +13,9 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from ...core.checks import Floats, Ints
+from ...core.fitting import Fit
 from ...core.rows import Rows
 from ...core.threads import compiled
-from ..fitting import Fit
 
 # %% ../../../nbs/strategies/rem/06_vote.ipynb #b139511b
 @compiled
