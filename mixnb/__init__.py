@@ -6,10 +6,12 @@ This is the one module written by hand. The others are exported from the noteboo
 from importlib import import_module, metadata
 from typing import TYPE_CHECKING
 
+from mixnb.core import orientation as orientation  # registers its families
 from mixnb.core import registry
 from mixnb.core.conditional import ConditionalMixture
 from mixnb.core.mixture import Mixture
 from mixnb.core.tables import DataWarning
+from mixnb.strategies.classic import ConjugatePrior
 from mixnb.strategies.conditional.bounds import Bounds
 from mixnb.strategies.conditional.default import Softmax
 from mixnb.strategies.driver import Problem, Step
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from mixnb.estimators.classifier import MixtureClassifier
     from mixnb.estimators.clusterer import MixtureClusterer
     from mixnb.estimators.density import MixtureDensity
+    from mixnb.estimators.gaussian import GaussianMixture
     from mixnb.estimators.regressor import MixtureRegressor
 
 # Loaded on first use, because they bring in scikit-learn or Matplotlib.
@@ -30,6 +33,7 @@ _LAZY = {
     "MixtureDensity": "estimators.density",
     "MixtureClassifier": "estimators.classifier",
     "MixtureRegressor": "estimators.regressor",
+    "GaussianMixture": "estimators.gaussian",
 }
 
 __all__ = [
@@ -37,7 +41,9 @@ __all__ = [
     "REM",
     "Bounds",
     "ConditionalMixture",
+    "ConjugatePrior",
     "DataWarning",
+    "GaussianMixture",
     "Merge",
     "Mixture",
     "MixtureClassifier",

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.linalg import solve_triangular
 from sklearn.metrics import adjusted_rand_score
 
+import mixnb
 from mixnb import Mixture
 
 ROOT = Path(__file__).parent.parent
@@ -43,3 +44,29 @@ def same_partition(first, second):
 def recovers(model, truth):
     labels = model.labels_[: len(truth)]
     return model.n_clusters_ == len(set(truth)) and adjusted_rand_score(truth, labels) > 0.99
+
+
+ESTIMATORS = {
+    "clusterer": mixnb.MixtureClusterer,
+    "density": mixnb.MixtureDensity,
+    "classifier": mixnb.MixtureClassifier,
+    "regressor": mixnb.MixtureRegressor,
+    "gaussian": lambda: mixnb.GaussianMixture(len(set(y))),
+}
+
+
+def fitted(kind, table, labels, **options):
+    """Any of the estimators, fitted. The regressor's target is the labels as numbers."""
+    model = ESTIMATORS[kind]()
+    if kind == "gaussian" and not hasattr(labels, "dask"):
+        model.set_params(n_components=max(1, len(np.unique(labels))))
+    return model.fit(table, labels if kind in ("classifier", "regressor") else None, **options)
+
+
+def answers(model, table):
+    """Numbers for each row that do not depend on the units of the table."""
+    if isinstance(model, mixnb.MixtureRegressor):
+        return model.predict(table)
+    if isinstance(model, mixnb.MixtureDensity):
+        return model.score_samples(table) - model.score_samples(table).mean()
+    return model.predict_proba(table).max(axis=1)

@@ -64,7 +64,7 @@ def test_one_iteration_reference_values():
     experts = Experts(np.array([[0.0], [1]]), np.array([[[1.0]], [[-1]]]), ones)
     h = task.rows.evaluate(as_joint(gates.components(), experts), probabilities=True).table
     assert_allclose(h[:, 0], [0.99998987, 0.99992515, 0.37754067, 0.07585818, 0.00000137], atol=1e-8)
-    start, sums = task.ce_step(gates.components(), experts)
+    start, sums = task.ce_step(as_joint(gates.components(), experts))
     experts = fit_experts(raw_moments(sums), Prior.none(1, 1), task.floor)
     expected = [-0.41371843, 0.81239554, 0.54969074, -0.62349335, 0.85340481, 0.02326045]
     assert_allclose(np.concatenate([np.ravel(part) for part in experts]), expected, atol=1e-8)
@@ -77,7 +77,7 @@ def test_one_iteration_reference_values():
     steps = [mean_step(z[:, [k]], log_pi[:, k], h[:, k].sum(), h[:, k] @ z[:, [k]], registry.get("bound", "piece-wise")) for k in (0, 1)]
     assert_allclose(np.exp([step[1] for step in steps]), [1.54850575, 3.26873259], rtol=1e-7)
     stages = [Gates(*new[:done], *gates[done:]) for done in range(4)]
-    climb = [start] + [task.ce_step(stage.components(), experts)[0] for stage in stages]
+    climb = [start] + [task.ce_step(as_joint(stage.components(), experts))[0] for stage in stages]
     assert_allclose(climb, [-6.50926841, -1.99216858, -1.98378033, -1.94243211, -1.92280839], rtol=1e-5)
 
 

@@ -17,8 +17,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from mixnb import MixtureClusterer
 from mixnb.core import rows as rows_module
-from mixnb.core import threads
-from mixnb.core.rows import Components, Rows
+from mixnb.core import sources, threads
+from mixnb.core.parts import Components
+from mixnb.core.rows import Rows
 
 SHAPES = {
     "full": lambda c: c,
@@ -150,7 +151,8 @@ def test_a_forked_child_has_its_own_pool(big):
 def test_packing_piece_by_piece_changes_nothing(big, monkeypatch):
     X, parts = big
     expected = Rows(X).sums(parts)
-    monkeypatch.setattr(rows_module, "_KEPT_CELLS", 0)
+    monkeypatch.setattr(rows_module, "SMALL_CELLS", 2**17)
+    monkeypatch.setattr(sources, "BLOCK_CELLS", 2**16)
     assert_allclose(Rows(np.asfortranarray(X)).sums(parts).scatters, expected.scatters, rtol=1e-10)
 
 

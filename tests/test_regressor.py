@@ -127,3 +127,13 @@ def test_degenerate_tables(X, y, expected):
 def test_bad_targets(y, message):
     with pytest.raises(ValueError, match=message):
         MixtureRegressor().fit(x, y)
+
+
+def test_one_mistyped_target_or_a_long_tail(rng):
+    y = x + 0.1 * rng.normal(size=600)
+    for wild, widest in [(1e30, 0.12), (300, 20)]:
+        with pytest.warns(match="outliers set aside: row 0"):
+            model = MixtureRegressor().fit(x, np.r_[wild, y[1:]])
+        assert_allclose(model.predict_quantiles([1.0], [0.16, 0.84]), [[0.9, 1.1]], atol=0.03)
+        assert model.predict([1.0], return_std=True)[1] < widest
+    assert model.log_density([1.0], [200]) > -20

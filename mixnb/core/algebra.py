@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .checks import Floats
+from .parts import Components
 from .pile import Pile
-from .rows import Components
 
 # %% ../../nbs/core/17_algebra.ipynb #e889fca2
 def _log_constants(first: Components, second: Components) -> Iterator[Floats]:
     """For each component of `first`, log(p q N(mean; mean', S + S')) against all of `second`."""
-    pile = Pile(Components(*map(np.concatenate, zip(second, first, strict=True))))
+    pile = Pile(Components.joined([second, first]))
     pile.size = len(second.weights)  # the rest are only compared with these
     with np.errstate(divide="ignore"):
         own, others = np.log(first.weights), np.log(second.weights)

@@ -17,7 +17,8 @@ from numpy.typing import ArrayLike
 
 from .checks import Floats, Ints, check_count, check_floats
 from .mixture import Column, Columns, Mixture, regression
-from .rows import Components, Rows
+from .parts import Components
+from .rows import Rows
 
 # %% ../../nbs/core/20_conditional.ipynb #f9bd0395
 class Experts(NamedTuple):
@@ -41,9 +42,7 @@ def as_joint(gates: Components, experts: Experts) -> Components:
 
 def as_gated(joint: Components, p: int) -> tuple[Components, Experts]:
     """The gates and experts of a joint mixture whose first p columns are x."""
-    gates = Components(
-        joint.weights, joint.means[:, :p].copy(), joint.covariances[:, :p, :p].copy()
-    )
+    gates = joint.marginal(np.arange(p))
     slopes, noise = regression(joint.covariances, p)
     intercepts = joint.means[:, p:] - (slopes @ gates.means[:, :, None])[:, :, 0]
     return gates, Experts(intercepts, slopes, noise)

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Fit', 'Fitter', 'specks', 'nearest_sums']
+__all__ = ['moments', 'Fit', 'Fitter', 'specks', 'nearest_sums']
 
 # %% ../../nbs/core/12_fitting.ipynb #93fc0215
 from bisect import bisect
@@ -17,14 +17,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .checks import Floats
-from .covariance import Family, count_parameters
+from .covariance import Family, count_parameters, is_shared
 from .criteria import Evidence
-from .rows import Components, Rows, Sums
+from .parts import Components, Sums
+from .rows import Rows
 from .threads import compiled
 
 # %% ../../nbs/core/12_fitting.ipynb #c1dcc25b
 @compiled
-def _moments(
+def moments(
     counts: Floats,
     shifts: Floats,
     scatters: Floats,
@@ -99,8 +100,7 @@ class Fitter:
 
     @cached_property
     def _prior(self) -> float:
-        shared = self.family.n_parameters(1, 2) == self.family.n_parameters(2, 2)
-        return 0.0 if shared else float(self.prior)
+        return 0.0 if is_shared(self.family) else float(self.prior)
 
     def expect(self, parts: Components) -> Sums:
         """The E-step."""
@@ -108,7 +108,7 @@ class Fitter:
 
     def maximise(self, sums: Sums, previous: Floats | None = None) -> Components:
         """The M-step."""
-        weights, means, counts, scatters = _moments(
+        weights, means, counts, scatters = moments(
             *sums[2:], self.floor, self._prior, self.frozen_means
         )
         return Components(weights, means, self.family.estimate(counts, scatters, previous))

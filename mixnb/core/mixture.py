@@ -6,9 +6,10 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Column', 'Columns', 'regression', 'Mixture']
+__all__ = ['Column', 'Columns', 'regression', 'expanded', 'Mixture']
 
 # %% ../../nbs/core/09_mixture.ipynb #f385a692
+import os
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -28,12 +29,14 @@ from mixnb.core.checks import (
     generator,
 )
 from .costs import Cost, baggenstoss
-from .factors import factorise
+from .factors import factorise, precision_roots
+from .files import read_fields, write_fields
 from .joins import Join
 from .modes import find_modes
+from .parts import Components
 from .pile import Pile
 from .reduction import Reduction, reduce_parts
-from .rows import Components, Rows
+from .rows import Rows
 from .tables import LARGEST, read_rows
 
 # %% ../../nbs/core/09_mixture.ipynb #a64b9746
@@ -85,9 +88,28 @@ def _checked(weights: ArrayLike, means: ArrayLike, covariances: ArrayLike) -> Co
         sigma = (sigma + sigma.mT) / 2
     parts = Components(p, mu, np.array(sigma, order="C"))
     require(
-        ~np.isnan(factorise(*parts, np.zeros(d))[0]), "a covariance that is not positive definite"
+        ~np.isnan(factorise(*parts, np.zeros(d), False)[0]),
+        "a covariance that is not positive definite",
     )
     return parts
+
+
+def _plain(name: Any) -> Any:
+    name = name.item() if isinstance(name, np.generic) else name
+    if not isinstance(name, str | int | float | tuple | None):
+        raise ValueError(f"The column name {name!r} cannot be saved. Use text or numbers.")
+    return [_plain(part) for part in name] if isinstance(name, tuple) else name
+
+
+def _hashable(name: Any) -> Column:
+    return tuple(map(_hashable, name)) if isinstance(name, list) else name
+
+
+def expanded(matrices: Floats, covariance_type: object, size: int, d: int) -> Floats:
+    """Covariances or precisions in one of scikit-learn's shapes, as (K, d, d)."""
+    if covariance_type in ("diag", "spherical"):
+        return np.reshape(matrices, (size, -1, 1)) * np.eye(d)
+    return np.broadcast_to(matrices, (size, d, d)).copy()
 
 
 def _read_only(array: Floats) -> Floats:
@@ -167,6 +189,17 @@ class Mixture:
         names = "" if self.columns is None else f", columns={list(self.columns)}"
         return f"{type(self).__name__}(n_components={self.n_components}, n_features={self.n_features}{names})"
 
+    def _repr_html_(self) -> str:
+        from mixnb.view.summary import Summary, components_table
+
+        return Summary(repr(self), {}, {"Weights and means": components_table(self)})._repr_html_()
+
+    def plot(self, X: ArrayLike | None = None, **options: Any) -> Any:
+        """Draw the components, over the rows of X if given. Takes `columns` and `ax`; returns the axes."""
+        from mixnb.view.plots import plot_mixture
+
+        return plot_mixture(self, X, **options)
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Mixture):
             return NotImplemented
@@ -177,7 +210,10 @@ class Mixture:
         return hash((self.columns, *self._stored.weights))
 
     def logpdf(self, X: ArrayLike) -> Floats:
-        """The log-density at each row of X (n, d), as (n,). A flat X of length d is one row."""
+        """The log-density of the observed cells in each row of X (n, d), as (n,).
+
+        A flat X of length d is one row.
+        """
         return self._rows(X).evaluate(self._parts).log_density
 
     def pdf(self, X: ArrayLike) -> Floats:
@@ -191,21 +227,21 @@ class Mixture:
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> Floats:
         """Independent draws, (n_samples, d), in no particular order."""
         n, rng = check_count("n_samples", n_samples, least=0), generator(random_state)
-        weights, means, covariances = self._parts
-        counts = rng.multinomial(n, weights / weights.sum())
-        draws = rng.standard_normal((n, self.n_features))
-        blocks = np.split(draws, np.cumsum(counts)[:-1])
-        for k in np.flatnonzero(counts):
-            blocks[k][:] = blocks[k] @ np.linalg.cholesky(covariances[k]).T + means[k]
-        return draws.take(rng.permutation(n), axis=0)
+        return self._parts.sample(n, rng)[0]
+
+    def impute(self, X: ArrayLike, draw: bool = False, random_state: Seed = None) -> Floats:
+        """A copy of X (n, d) with each NaN at its conditional mean, or with `draw` at a draw."""
+        rng, rows = generator(random_state) if draw else None, self._rows(X)
+        step = 1 + 2**21 // (self.n_components + self.n_features)
+        blocks = (
+            rows.subset(np.s_[start : start + step]) for start in range(0, max(len(rows), 1), step)
+        )
+        return np.concatenate([block.filled(self._parts, rng) for block in blocks])
 
     def marginal(self, columns: Columns) -> Mixture:
         """The mixture over some columns, given by name or position, in the order given."""
         kept = self.positions(columns)
-        weights, means, covariances = self._parts
-        return Mixture(
-            weights, means[:, kept], covariances[:, kept[:, None], kept], self._names(kept)
-        )
+        return Mixture(*self._parts.marginal(kept), self._names(kept))
 
     def condition(
         self,
@@ -222,8 +258,7 @@ class Mixture:
             raise ValueError(
                 "Every column is given, so nothing is left to describe. Leave one out."
             )
-        weights, means, covariances = self._parts
-        known = Components(weights, means.take(given, 1), covariances.take(given, 1).take(given, 2))
+        (_, means, covariances), known = self._parts, self._parts.marginal(given)
         order = np.r_[given, rest]
         slopes, residuals = regression(covariances[:, order[:, None], order], len(given))
         centres = means[:, rest] + np.einsum("kyx,kx->ky", slopes, at - means[:, given])
@@ -420,6 +455,55 @@ class Mixture:
         if len(parts.weights) == self.n_components:
             return Reduction(self, self, np.arange(self.n_components), merges)
         return Reduction(self, Mixture(*parts, self.columns), assignment, merges)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the mixture as JSON, exactly. A file already there is replaced only on success."""
+        names = self.columns and [_plain(name) for name in self.columns]
+        fields = {name: array.tolist() for name, array in self._stored._asdict().items()}
+        write_fields(path, fields | {"columns": names} | self._marks)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Mixture:
+        """Read a mixture that `save` wrote. No code in the file is run."""
+        from mixnb.core.conditional import ConditionalMixture
+
+        fields = read_fields(path)
+        try:
+            fields["columns"] = fields["columns"] and [
+                _hashable(name) for name in fields["columns"]
+            ]
+            return ConditionalMixture(**fields) if "n_given" in fields else Mixture(**fields)
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is damaged: {error}") from None
+
+    @staticmethod
+    def from_sklearn(model: Any) -> Mixture:
+        """The mixture in a fitted scikit-learn `GaussianMixture` of any covariance type."""
+        from sklearn.utils.validation import check_is_fitted
+
+        check_is_fitted(model)
+        covariances = expanded(model.covariances_, model.covariance_type, *model.means_.shape)
+        return Mixture(
+            model.weights_, model.means_, covariances, getattr(model, "feature_names_in_", None)
+        )
+
+    def to_sklearn(self) -> Any:
+        """A fitted scikit-learn `GaussianMixture` with full covariances and normalised weights."""
+        from sklearn.mixture import GaussianMixture
+
+        model, parts = GaussianMixture(self.n_components), self.normalised().components()
+        model.weights_, model.means_, model.covariances_ = parts
+        model.precisions_cholesky_ = precision_roots(parts.covariances)
+        model.precisions_ = model.precisions_cholesky_ @ model.precisions_cholesky_.mT
+        model.n_features_in_, model.converged_, model.n_iter_, model.lower_bound_ = (
+            self.n_features,
+            True,
+            0,
+            -np.inf,
+        )
+        if self.columns and all(isinstance(name, str) for name in self.columns):
+            model.feature_names_in_ = np.array(self.columns, dtype=object)
+        return model
 
     def _one_column(self) -> tuple[Floats, Floats, Floats]:
         if self.n_features != 1:

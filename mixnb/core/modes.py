@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from .checks import Floats
-from .factors import cholesky, whiten
+from .factors import cholesky, precision_roots
 from .threads import compiled, in_parallel, inlined, spans
 
 # %% ../../nbs/core/19_modes.ipynb #624fe8bf
@@ -125,12 +125,12 @@ def find_modes(
     The mixtures have weights (n, K) and means (n, K, d), and share covariances (K, d, d). A start
     (n, starts, d) of NaN is skipped.
     """
-    size, d = means.shape[1:]
-    whiteners = np.zeros(covariances.shape)
-    log_dets = np.array([whiten(*pair) for pair in zip(covariances, whiteners, strict=True)])
+    (size, d), roots = means.shape[1:], precision_roots(covariances)
     with np.errstate(divide="ignore"):
-        offsets = np.log(weights) - (log_dets + d * math.log(2 * math.pi)) / 2
-    precisions = whiteners.mT @ whiteners
+        offsets = np.log(weights) + np.log(
+            np.diagonal(roots, axis1=1, axis2=2) / math.sqrt(2 * math.pi)
+        ).sum(axis=1)
+    precisions = roots @ roots.mT
 
     def one(span: tuple[int, int]) -> Floats:
         rows = slice(*span)

@@ -14,7 +14,7 @@ import numpy as np
 from .checks import Floats
 from .factors import whiten
 from .lanes import WIDE, Lanes, aligned, if_less, log, store, wide, wide_of
-from .rows import Components
+from .parts import Components
 from .threads import compiled, inlined
 
 # %% ../../nbs/core/13_pile.ipynb #3d7cc5d8

@@ -20,8 +20,9 @@ from .costs import Cost
 from .covariance import Full
 from .fitting import Fitter
 from .joins import Join
+from .parts import Components
 from .pile import Pile
-from .rows import Components, Rows
+from .rows import Rows
 from .threads import compiled
 
 if TYPE_CHECKING:

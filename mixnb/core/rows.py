@@ -6,118 +6,83 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Components', 'Sums', 'Evaluation', 'packed', 'Rows']
+__all__ = ['packed', 'Rows']
 
 # %% ../../nbs/core/08_rows.ipynb #746b1744
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple, TypeVar
+from functools import cached_property, lru_cache, partial, reduce
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .checks import Flags, Floats, Ints
+from .checks import Flags, Floats, Ints, as_floats
 from .factors import factorise
 from .kernel import em_pass, pack, row_pass
 from .lanes import WIDE
+from .missing import by_pattern, fill
+from .parts import Components, Evaluation, Sums
+from .sampling import draw
+from .sources import SMALL_CELLS, fold_blocks, is_lazy
 from .threads import in_parallel, spans
 from .units import Units, describe
 
 # %% ../../nbs/core/08_rows.ipynb #209d5656
-class Components(NamedTuple):
-    """Unchecked parameters for inner loops: weights (K,), means (K, d), covariances (K, d, d)."""
-
-    weights: Floats
-    means: Floats
-    covariances: Floats
-
-    def take(self, kept: Ints) -> Components:
-        """The components numbered in `kept`, with weights that again sum to 1."""
-        weights = self.weights[kept]
-        return Components(weights / weights.sum(), self.means[kept], self.covariances[kept])
-
-    def moments(self) -> tuple[Floats, Floats]:
-        """The mean (d,) and covariance (d, d) of the whole mixture."""
-        shares, origin = self.weights / self.weights.sum(), self.means[self.weights.argmax()]
-        shift = shares @ (self.means - origin)
-        gaps = self.means - origin - shift
-        return origin + shift, np.tensordot(shares, self.covariances, 1) + (gaps.T * shares) @ gaps
-
-
-class Sums(NamedTuple):
-    """The result of a pass: counts N (K,), shifts s (K, d), scatters T (K, d, d) about centres."""
-
-    log_likelihood: float
-    entropy: float
-    counts: Floats
-    shifts: Floats
-    scatters: Floats
-    centres: Floats
-
-    def plus(self, other: Sums) -> Sums:
-        """The sums over both sets of rows. They must share their centres."""
-        return Sums(*map(operator.add, self[:5], other[:5]), self.centres)  # type: ignore[call-arg]
-
-
-class Evaluation(NamedTuple):
-    """For each row: log-density, likeliest cluster, chance of another, and a table if asked for."""
-
-    log_density: Floats
-    labels: Ints
-    uncertainty: Floats
-    table: Floats
-
-# %% ../../nbs/core/08_rows.ipynb #dab030a0
 _T = TypeVar("_T")
-_NO_WEIGHTS, _NOT_GIVEN = np.empty(0), np.empty((0, 0, 0))
+_NO_WEIGHTS, _NOT_GIVEN, _NO_ROWS = np.empty(0), np.empty((0, 0, 0)), np.empty(0, np.intp)
 _NO_FACTORS = np.empty(0), np.empty((0, 0, 0)), np.empty((0, 0)), np.empty((0, 0))
-_KEPT_CELLS = 2**23  # a table up to this size stays packed between passes: 64 MB
-_PIECE_CELLS = 2**19  # a larger one is packed 4 MB at a time
 
 
 def packed(values: Floats) -> Floats:
     """Rows (n, d) laid out for compiled loops, as (groups, d, WIDE)."""
-    d = values.shape[1]
-    return pack(values, _NO_WEIGHTS, np.arange(d), np.zeros(d), np.ones(d))[0]
+    return pack(as_floats(values), _NO_WEIGHTS, *Units.identity(values.shape[1])[:3])[0]
 
 
-def _add(parts: Iterator[tuple[float, float, Floats, Floats, Floats]], centres: Floats) -> Sums:
-    log_likelihood, entropy, counts, shifts, scatters = next(parts)
-    for part in parts:
-        log_likelihood, entropy = log_likelihood + part[0], entropy + part[1]
-        counts += part[2]
-        shifts += part[3]
-        scatters += part[4]
-    return Sums(log_likelihood, entropy, counts, shifts, scatters, centres)
+class _Layout(NamedTuple):
+    """Packed rows and weights. With gaps, also each group's pattern and each row's place."""
 
-# %% ../../nbs/core/08_rows.ipynb #f4031d50
-def _sort_key(standard: Floats) -> Floats:
-    # Nearly symmetric in the columns; the faint tilt parts rows that mirror each other.
-    tilt = np.random.default_rng(0).uniform(1e-6, 2e-6, size=(standard.shape[1],))
-    key = np.zeros(len(standard))
-    for column, slope in zip(standard.T, tilt, strict=True):
-        key += column * (column + slope)
-    return key
+    x: Floats
+    w: Floats
+    missing: Flags | None = None
+    places: Ints | None = None
 
 
-def _thin(weights: Floats, size: int) -> tuple[Ints, Floats]:
-    """Positions at `size` even steps of cumulative weight, and the weight that each stands for."""
-    cumulative = np.cumsum(weights)
-    step = cumulative[-1] / size
-    hits = np.searchsorted(cumulative, (np.arange(size) + 0.5) * step)
-    positions, times = np.unique(hits, return_counts=True)
-    return positions, times * step
+def _nothing() -> None:
+    pass
 
-# %% ../../nbs/core/08_rows.ipynb #6a115043
+
+def _on_block(
+    task: Callable[[Rows, int], _T],
+    combine: Callable[[_T, _T], _T],
+    view: Units | None,
+    ignored: Ints,
+    on_pass: Callable[[], None],
+    values: Floats,
+    weights: Floats | None,
+    start: int,
+) -> _T:
+    block = Rows(
+        values, None if weights is None else np.asarray(weights, np.float64), view, on_pass
+    )
+    here = ignored[slice(*np.searchsorted(ignored, [start, start + len(values)]))] - start
+    return block.without(here).fold(lambda rows, first: task(rows, start + first), combine)
+
+
+def _with_background(parts: Components) -> Components:
+    """One more component, so wide as to be flat. Its height is set after factoring."""
+    last = np.ones(1), parts.means[:1], 2.0**100 * parts.covariances[:1]
+    return Components.joined([parts, last])
+
+# %% ../../nbs/core/08_rows.ipynb #dab030a0
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A table in memory, seen in some units.
+    """A table, seen in some units.
 
     Parameters
     ----------
-    source : (n, columns) array of finite numbers
-        Never modified. It may be a memory map.
+    source : (n, columns) array, memory map or Dask array
+        Finite numbers, and NaN for a missing cell. Never modified.
     weights : (n,) or None
         How many times each row counts.
     view : Units or None
@@ -128,11 +93,12 @@ class Rows:
         In a sample, each row's number in the table that it came from.
     """
 
-    source: Floats
-    weights: Floats | None = None
+    source: Any
+    weights: Any = None
     view: Units | None = None
-    on_pass: Callable[[], None] = field(default=lambda: None, repr=False)
+    on_pass: Callable[[], None] = field(default=_nothing, repr=False)
     origin: Ints | None = None
+    _ignored: Ints = field(default_factory=lambda: _NO_ROWS, repr=False)
 
     def __len__(self) -> int:
         return len(self.source)
@@ -148,9 +114,129 @@ class Rows:
         return len(self.units.columns)
 
     @cached_property
+    def is_small(self) -> bool:
+        """Whether the rows are in memory, and few enough to copy."""
+        return isinstance(self.source, np.ndarray) and self.source.size <= SMALL_CELLS
+
+    @cached_property
     def total(self) -> float:
         """The number of rows, counted by weight."""
-        return float(len(self) if self.weights is None else self.weights.sum())
+        if self.weights is None:
+            return float(len(self) - len(self._ignored))
+        return self.fold(lambda block, _: float(block.weights.sum()), operator.add)
+
+    def fold(self, task: Callable[[Rows, int], _T], combine: Callable[[_T, _T], _T]) -> _T:
+        """Combine `task(block, its first row's number)` over small blocks of the table, in order."""
+        self.on_pass()
+        if self.is_small:
+            return task(self, 0)
+        on_pass = _nothing if is_lazy(self.source) else self.on_pass
+        each = partial(_on_block, task, combine, self.view, self._ignored, on_pass)
+        return fold_blocks(self.source, self.weights, each, combine)
+
+    def standardised(self) -> Rows:
+        """A view without constant columns, and the rest at mean 0 and variance 1."""
+        return replace(self, view=describe(self))
+
+    def without(self, numbers: Ints) -> Rows:
+        """The same table, in which the rows with these sorted numbers have no weight."""
+        if not self.is_small or not len(numbers):
+            return (
+                replace(self, _ignored=np.union1d(self._ignored, numbers)) if len(numbers) else self
+            )
+        weights = self.row_weights.copy()
+        weights[numbers] = 0
+        return replace(self, weights=weights)
+
+    def where(self, wanted: Any) -> Rows:
+        """Only the rows for which `wanted` (n,) is true."""
+        if self.is_small:
+            return self.subset(wanted & (self.row_weights > 0))
+        return replace(self, weights=wanted if self.weights is None else self.weights * wanted)
+
+    def sample(self, size: int) -> Rows:
+        """At most `size` distinct rows that stand for the table, whatever its order.
+
+        They keep this view, and their weights sum to `total`.
+        """
+        standard = self.units if (self.units.scale != 1).any() else describe(self)
+        values, weights, numbers = draw(self, size, standard)
+        return Rows(values, weights, self.view, self.on_pass, numbers)
+
+    def working_sample(self, size: int) -> Rows:
+        """A sample for a search to run on, held in this view's coordinates.
+
+        Values are snapped to a very fine grid, so that the rounding left by a change of units cannot break
+        a tie the other way. Weight that every row has, as a repeat or a stand-in, is no further evidence.
+        """
+        sample = self.sample(size)
+        snapped, weights = np.round(sample.cells * 2.0**30) / 2.0**30, sample.weights
+        return Rows(snapped, weights / max(1.0, weights.min()), None, self.on_pass, sample.origin)
+
+    def sums(
+        self,
+        parts: Components,
+        blur: Floats | None = None,
+        diagonal: bool = False,
+        background: float | None = None,
+    ) -> Sums:
+        """One EM pass. With `diagonal`, only the diagonals of the scatters are summed.
+
+        `background` is the log of a flat density that is added to the mixture's.
+        """
+        if not self.is_small:
+            return self.fold(
+                lambda block, _: block.sums(parts, blur, diagonal, background), Sums.plus
+            )
+        x, w, missing, _ = self._layout
+        factors, precisions = self._factors(parts, blur, background)
+        pieces = self._pieces(len(parts.weights), diagonal)
+        if (
+            len(pieces) == 1 and missing is None
+        ):  # small tables make many passes: keep this path short
+            self.on_pass()
+            sums = Sums(*em_pass(x, w, _NOT_GIVEN, None, *factors, diagonal), factors[0])
+        else:
+
+            def one(groups: slice) -> Sums:
+                self.on_pass()
+                holes = None if missing is None else (missing[groups], precisions)
+                return Sums(
+                    *em_pass(x[groups], w[groups], _NOT_GIVEN, holes, *factors, diagonal),
+                    factors[0],
+                )
+
+            sums = reduce(Sums.plus, in_parallel(one, pieces))
+        if sums.log_likelihood != sums.log_likelihood:
+            raise np.linalg.LinAlgError("A covariance is not positive definite.")
+        return sums if background is None else Sums(*sums[:2], *(array[:-1] for array in sums[2:]))
+
+    def evaluate(
+        self,
+        parts: Components,
+        clusters: Ints | None = None,
+        probabilities: bool = False,
+        background: float | None = None,
+    ) -> Evaluation:
+        """Answers for each row. `clusters` (K,) gives each component's cluster, if not its own.
+
+        A `background` counts as one more component, the last.
+        """
+        size = len(parts.weights) + (background is not None)
+        clusters = np.arange(size) if clusters is None else np.array(clusters, np.intp)
+        if clusters.shape != (size,) or clusters.min() < 0:
+            raise ValueError(
+                f"clusters must give each of {size} components a number; got {clusters}."
+            )
+        return self._evaluate(
+            parts, background, clusters, int(clusters.max()) + 1 if probabilities else 0, False
+        )
+
+    def log_joint(self, parts: Components) -> Floats:
+        """The log of each component's weighted density at each row, (n, K)."""
+        return self._evaluate(parts, None, np.zeros(1, np.intp), len(parts.weights), True).table
+
+    # What follows is for small tables and samples only.
 
     @cached_property
     def row_weights(self) -> Floats:
@@ -158,152 +244,155 @@ class Rows:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     @cached_property
+    def cells(self) -> Floats:
+        """A copy of the rows in this view's coordinates, (n, d), with NaN where a cell is missing."""
+        return self.units.apply(self.source[:])
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether any cell in use is missing."""
+        suspect = len(self) > 0 and np.isnan(self.source.min())
+        return bool(suspect and np.isnan(self.source).any(axis=0)[self.units.columns].any())
+
+    @cached_property
     def values(self) -> Floats:
-        """A copy of every row in this view's coordinates, (n, d). For small tables."""
-        return self.units.apply(self.source)
+        """The `cells`, with any gaps filled from one Gaussian. Good for starts; `sums` is exact."""
+        if not self.has_gaps:
+            return self.cells
+        d = self.n_columns
+        known = np.nan_to_num(self.cells)
+        one = Components(
+            np.ones(1),
+            np.zeros((1, d)),
+            np.diag(known.var(axis=0) + (known**2).mean(axis=0) + 1e-12)[None],
+        )
+        for _ in range(8):
+            sums = self.sums(one)
+            move = sums.shifts / self.total
+            spread = sums.scatters / self.total - move.T @ move
+            one = Components(one.weights, one.means + move, spread * (1 + 1e-3 * np.eye(d)))
+        return self.filled(one)
 
-    def standardised(self) -> Rows:
-        """A view without constant columns, and the rest at mean 0 and variance 1."""
-        return replace(self, view=describe(self.source, self.weights))
+    def filled(self, parts: Components, rng: np.random.Generator | None = None) -> Floats:
+        """The `cells` with each gap at its conditional mean, or with `rng` at a draw."""
+        result = self.cells.copy()
+        if self.has_gaps:
+            gappy = np.isnan(result).any(axis=1)
+            rows = Rows(result[gappy])
+            shares, noise = (
+                rows.evaluate(parts, probabilities=True).table,
+                np.zeros(rows.source.shape),
+            )
+            if rng is not None:
+                picks = (shares.cumsum(axis=1)[:, :-1] <= rng.random((len(rows), 1))).sum(axis=1)
+                shares, noise = (
+                    1.0 * (picks[:, None] == np.arange(shares.shape[1])),
+                    parts.noise(picks, rng),
+                )
+            result[gappy] = fill(
+                rows.source, shares, parts.means, rows._factors(parts, None, None)[1], noise
+            )
+        return result
 
-    def sample(self, size: int) -> Rows:
-        """At most `size` distinct rows that stand for the table, whatever its order.
-
-        Their weights sum to `total`, and they are held in this view's coordinates.
-        """
-        standard = describe(self.source, self.weights)
-        pieces = spans(len(self), 3 * self.n_columns, _PIECE_CELLS // max(self.n_columns, 1))
-        keys = in_parallel(lambda s: _sort_key(standard.apply(self.source[s[0] : s[1]])), pieces)
-        key = np.concatenate(list(keys))
-        order = np.argsort(key)
-        if self.weights is not None:
-            order = order[self.weights[order] > 0]
-        key = key[order]
-        is_new = np.r_[True, key[1:] != key[:-1]]
-        tied = np.flatnonzero(~is_new)
-        for column in standard.columns:
-            is_new[tied] |= self.source[order[tied], column] != self.source[order[tied - 1], column]
-        firsts = np.flatnonzero(is_new)
-        weights = np.add.reduceat(self.row_weights[order], firsts)
-        if len(firsts) > size:
-            kept, weights = _thin(weights, size)
-            firsts = firsts[kept]
-        chosen = order[firsts]
-        return Rows(self.units.apply(self.source[chosen]), weights, None, self.on_pass, chosen)
-
-    def working_sample(self, size: int) -> Rows:
-        """A sample for a search to run on.
-
-        Values are snapped to a very fine grid, so that the rounding left by a change of units cannot
-        break a tie the other way. If every row is repeated, the repeats are no further evidence.
-        """
-        sample = self.sample(size)
-        repeats = max(1.0, sample.row_weights.min()) if len(sample) < size else 1.0
-        snapped = np.round(sample.values * 2.0**30) / 2.0**30
-        return replace(sample, source=snapped, weights=sample.row_weights / repeats)
-
-    def subset(self, kept: Ints | Flags) -> Rows:
+    def subset(self, kept: Ints | Flags | slice) -> Rows:
         """Some of the rows, in the same view."""
         weights = None if self.weights is None else self.weights[kept]
-        return replace(self, source=self.source[kept], weights=weights, origin=None)
+        return Rows(self.source[kept], weights, self.view, self.on_pass)
 
     @staticmethod
     def joined(samples: Sequence[Rows]) -> Rows:
-        """Several samples in the same coordinates, end to end."""
+        """Several samples in the same view, end to end."""
         values, weights = (
             [getattr(s, name) for s in samples] for name in ("source", "row_weights")
         )
-        return Rows(np.concatenate(values), np.concatenate(weights), None, samples[0].on_pass)
-
-    def count_distinct(self, enough: int) -> int:
-        """The number of distinct rows that have weight, or at least `enough` if there are more."""
-        head = self.subset(np.arange(min(len(self), 20 * enough)))
-        count = len(np.unique(head.values[head.row_weights > 0], axis=0))
-        return count if count >= enough else len(self.sample(len(self)))
-
-    def sums(self, parts: Components, blur: Floats | None = None, diagonal: bool = False) -> Sums:
-        """One EM pass. With `diagonal`, only the diagonals of the scatters are summed."""
-        means, factors = parts.means, self._factors(parts, blur)
-
-        def one(x: Floats, w: Floats, _: slice) -> tuple[float, float, Floats, Floats, Floats]:
-            return em_pass(x, w, _NOT_GIVEN, means, *factors, diagonal)
-
-        sums = _add(self._map(one, len(means), diagonal), means)
-        if sums.log_likelihood != sums.log_likelihood:
-            raise np.linalg.LinAlgError("A covariance is not positive definite.")
-        return sums
-
-    def sums_given(self, shares: Floats, centres: Floats, diagonal: bool = False) -> Sums:
-        """The sums about `centres` (K, d) for responsibilities `shares` (n, K) known already."""
-        if shares.shape != (len(self), len(centres)) or centres.shape[1] != self.n_columns:
-            raise ValueError(f"shares {shares.shape} and centres {centres.shape} do not fit rows.")
-
-        def one(x: Floats, w: Floats, rows: slice) -> tuple[float, float, Floats, Floats, Floats]:
-            return em_pass(x, w, packed(shares[rows]), centres, *_NO_FACTORS, diagonal)
-
-        return _add(self._map(one, len(centres), diagonal), centres)
-
-    def evaluate(
-        self, parts: Components, clusters: Ints | None = None, probabilities: bool = False
-    ) -> Evaluation:
-        """Answers for each row. `clusters` (K,) gives each component's cluster, if not its own."""
-        clusters = (
-            np.arange(len(parts.weights)) if clusters is None else np.array(clusters, np.intp)
+        return Rows(
+            np.concatenate(values), np.concatenate(weights), samples[0].view, samples[0].on_pass
         )
-        return self._evaluate(parts, clusters, clusters.max() + 1 if probabilities else 0, False)
 
-    def log_joint(self, parts: Components) -> Floats:
-        """The log of each component's weighted density at each row, (n, K)."""
-        return self._evaluate(parts, np.zeros(1, np.intp), len(parts.weights), True).table
-
-    def _evaluate(self, parts: Components, clusters: Ints, width: int, logs: bool) -> Evaluation:
-        n, factors = len(self), self._factors(parts, None)
-        result = Evaluation(np.empty(n), np.empty(n, np.intp), np.empty(n), np.empty((n, width)))
-
-        def one(x: Floats, _: Floats, rows: slice) -> None:
-            density, labels, doubt, table = result
-            outputs = density[rows], labels[rows], doubt[rows], table[rows]
-            row_pass(x, parts.means, *factors, clusters, logs, *outputs)
-
-        list(self._map(one, len(parts.means), False))
-        return result
-
-    def _factors(
-        self, parts: Components, blur: Floats | None
-    ) -> tuple[Floats, Floats, Floats, Floats]:
-        # The kernel checks no bounds, so shapes are checked here.
-        size, d = len(parts.weights), self.n_columns
-        if parts.means.shape != (size, d) or parts.covariances.shape != (size, d, d):
+    def sums_given(self, shares: Floats, centres: Floats) -> Sums:
+        """The sums of the `values` about `centres` (K, d), for responsibilities `shares` (n, K)."""
+        if shares.shape != (len(self), len(centres)) or centres.shape[1] != self.n_columns:
             raise ValueError(
-                f"{size} components in {d} columns cannot have means of shape "
-                f"{parts.means.shape} and covariances of shape {parts.covariances.shape}."
+                f"shares {shares.shape} and centres {centres.shape} do not fit the rows."
             )
-        return factorise(*parts, np.zeros(d) if blur is None else blur)
-
-    def _pack(self, rows: slice) -> tuple[Floats, Floats]:
-        weights = _NO_WEIGHTS if self.weights is None else self.weights[rows]
-        return pack(self.source[rows], weights, *self.units[:3])
+        self.on_pass()
+        x, w, *_ = Rows(self.values, self.weights)._layout
+        return Sums(*em_pass(x, w, packed(shares), None, centres, *_NO_FACTORS, False), centres)
 
     @cached_property
-    def _packed(self) -> tuple[Floats, Floats] | None:
-        return self._pack(slice(None)) if len(self) * self.n_columns <= _KEPT_CELLS else None
+    def _layout(self) -> _Layout:
+        weights, units = _NO_WEIGHTS if self.weights is None else self.weights, self.units[:3]
+        if not self.has_gaps:
+            return _Layout(*pack(as_floats(self.source), weights, *units))
+        missing = np.isnan(self.source)[:, self.units.columns]
+        rows, places = by_pattern(missing)
+        weights = np.zeros(len(rows))
+        weights[places] = self.row_weights
+        patterns = np.ascontiguousarray(missing[rows[::WIDE]])
+        return _Layout(*pack(as_floats(self.source[rows]), weights, *units), patterns, places)
 
-    def _map(
-        self, task: Callable[[Floats, Floats, slice], _T], n_components: int, diagonal: bool
-    ) -> Iterator[_T]:
-        """Run `task` on the packed rows, piece by piece, in order."""
-        d, kept = self.n_columns, self._packed
-        cost = WIDE * n_components * (0.5 + 0.15 * d + (0 if diagonal else 0.02 * d * d))
-        longest = 2**31 if kept else max(_PIECE_CELLS // (WIDE * d), 8)
-        pieces = spans(-(-len(self.source) // WIDE), cost, longest)
-        if kept and len(pieces) == 1:  # small tables make many passes: keep this path short
+    @cached_property
+    def _no_blur(self) -> Floats:
+        return np.zeros(self.n_columns)
+
+    def _factors(
+        self, parts: Components, blur: Floats | None, background: float | None
+    ) -> tuple[tuple[Floats, ...], Any]:
+        """The kernel's arguments from the means on, and the precisions if there are gaps."""
+        weights, means, covariances = parts if background is None else _with_background(parts)
+        size, d = len(weights), self.n_columns
+        if means.shape != (size, d) or covariances.shape != (
+            size,
+            d,
+            d,
+        ):  # the kernel checks no bounds
+            raise ValueError(
+                f"{size} components in {d} columns cannot have means of shape {means.shape} and "
+                f"covariances of shape {covariances.shape}."
+            )
+        factors = factorise(
+            weights, means, covariances, self._no_blur if blur is None else blur, self.has_gaps
+        )
+        if background is not None:
+            factors[0][-1] = background
+        if not self.has_gaps:
+            return (means, *factors), None
+        return (means, *factors), factors[1][:, :d, :d].mT @ factors[1][:, :d, :d]
+
+    def _pieces(self, size: int, diagonal: bool) -> list[slice]:
+        """Runs of groups for the threads. They depend on the size of the work alone."""
+        return _pieces(len(self._layout.x), self.n_columns, size, diagonal)
+
+    def _evaluate(
+        self, parts: Components, background: float | None, clusters: Ints, width: int, logs: bool
+    ) -> Evaluation:
+        if not self.is_small:
+            whole = Evaluation.empty(len(self), width)
+
+            def into_whole(block: Rows, start: int) -> None:
+                for out, found in zip(
+                    whole, block._evaluate(parts, background, clusters, width, logs), strict=True
+                ):
+                    out[start : start + len(block)] = found
+
+            self.fold(into_whole, lambda *_: None)
+            return whole
+        x, _, missing, places = self._layout
+        factors, precisions = self._factors(parts, None, background)
+        result = Evaluation.empty(len(self) if places is None else len(x) * WIDE, width)
+
+        def one(groups: slice) -> None:
             self.on_pass()
-            return iter((task(kept[0], kept[1], slice(None)),))
+            outputs = [array[groups.start * WIDE : groups.stop * WIDE] for array in result]
+            holes = None if missing is None else (missing[groups], precisions)
+            row_pass(x[groups], holes, *factors, clusters, logs, *outputs)
 
-        def one(span: tuple[int, int]) -> _T:
-            self.on_pass()
-            groups, rows = slice(*span), slice(span[0] * WIDE, span[1] * WIDE)
-            x, w = (kept[0][groups], kept[1][groups]) if kept else self._pack(rows)
-            return task(x, w, rows)
+        list(in_parallel(one, self._pieces(len(parts.weights), False)))
+        return result if places is None else Evaluation(*(array[places] for array in result))
 
-        return in_parallel(one, pieces)
+
+@lru_cache(256)
+def _pieces(n_groups: int, d: int, size: int, diagonal: bool) -> list[slice]:
+    per_row = size * (0.5 + 0.15 * d + (0 if diagonal else 0.02 * d * d))
+    # Each piece returns K d x d scatters, so it needs rows enough to be worth them.
+    return [slice(*span) for span in spans(n_groups, WIDE * per_row, shortest=-(-8 * d // WIDE))]

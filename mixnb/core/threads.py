@@ -27,7 +27,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # these modules, so their digest goes into the name under which it is cached.
 _SHARED = [
     resources.files("mixnb.core") / f"{name}.py"
-    for name in ("threads", "lanes", "factors", "kernel", "pile")
+    for name in ("threads", "lanes", "factors", "missing", "kernel", "pile")
 ]
 _DIGEST = hashlib.sha256(b"".join(file.read_bytes() for file in _SHARED)).hexdigest()[:8]
 
@@ -77,7 +77,7 @@ def in_parallel(task: Callable[[_Item], _Result], items: Sequence[_Item]) -> Ite
     return _pool(size, os.getpid()).map(task, items)
 
 
-def spans(n: int, cost: float, longest: int = 2**31) -> list[tuple[int, int]]:
+def spans(n: int, cost: float, longest: int = 2**31, shortest: int = 1) -> list[tuple[int, int]]:
     """Cut range(n) into (start, stop) pieces, given the rough nanoseconds that one item costs.
 
     A piece is long enough to be worth a thread and short enough not to delay an interrupt.
@@ -85,7 +85,7 @@ def spans(n: int, cost: float, longest: int = 2**31) -> list[tuple[int, int]]:
     work = n * cost
     if work < 4e5 and n <= longest:
         return [(0, n)]
-    pieces = max((work / 2e5) ** 0.5, work / 5e7, n / longest)
+    pieces = max(min(max((work / 4e5) ** 0.5, work / 5e7), n / shortest), n / longest)
     count = min(n, 2 * int(-(-pieces // 2)))
     return [(n * i // count, n * (i + 1) // count) for i in range(count)]
 

@@ -6,15 +6,18 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Units', 'describe']
+__all__ = ['Units', 'extent', 'EmptyColumn', 'describe']
 
 # %% ../../nbs/core/07_units.ipynb #e9b9bd0a
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .checks import Floats, Ints
-from .threads import compiled, in_parallel, spans
+from .checks import Floats, Ints, as_floats
+from .threads import compiled
+
+if TYPE_CHECKING:
+    from mixnb.core.rows import Rows
 
 # %% ../../nbs/core/07_units.ipynb #5631afb4
 class Units(NamedTuple):
@@ -70,6 +73,12 @@ class Units(NamedTuple):
         used = covariances[:, self.columns[:, None], self.columns]
         return self.apply(means), np.ascontiguousarray(used / np.outer(self.scale, self.scale))
 
+    def restore_variances(self, variances: Floats) -> Floats:
+        """Variances (d,) in the user's units, with every column."""
+        result = self._token**2
+        result[self.columns] = variances * self.scale**2
+        return result
+
     def restore(self, means: Floats, covariances: Floats) -> tuple[Floats, Floats]:
         """Means (K, d) and covariances (K, d, d) in the user's units, with every column."""
         means = means * self.scale + self.centre
@@ -84,35 +93,79 @@ class Units(NamedTuple):
 
 # %% ../../nbs/core/07_units.ipynb #d72bb7bb
 @compiled
-def _moments(values: Floats, weights: Floats, origin: Floats) -> Floats:
-    """Rows: the weighted sums of 1, of the gap from `origin` and of its square; the largest gap."""
-    result = np.zeros((4, len(origin)))
-    for i in range(len(values)):
-        weight = weights[i] if len(weights) else 1.0
-        for a in range(np.uintp(len(origin) if weight > 0 else 0)):
-            gap = values[i, a] - origin[a]
-            result[0, a] += weight
-            result[1, a] += weight * gap
-            result[2, a] += weight * gap * gap
-            result[3, a] = max(result[3, a], abs(gap))
+def _moments(values: Floats, weights: Floats) -> Floats:
+    """Rows: each column's weight, a value of it, its mean less that value, its scatter, its least and greatest."""
+    result = np.zeros((6, values.shape[1]))
+    count, origin, shift, scatter, low, high = (
+        result[0],
+        result[1],
+        result[2],
+        result[3],
+        result[4],
+        result[5],
+    )
+    for a in range(values.shape[1]):
+        low[a], high[a] = np.inf, -np.inf
+        for i in range(len(values)):
+            if weights[i] > 0 and values[i, a] == values[i, a]:
+                origin[a] = values[i, a]
+                break
+    for sweep in range(2):
+        for i in range(len(values)):
+            for a in range(np.uintp(values.shape[1] if weights[i] > 0 else 0)):
+                cell = values[i, a]
+                weight, gap = (weights[i], cell - origin[a]) if cell == cell else (0.0, 0.0)
+                if sweep:
+                    scatter[a] += weight * (gap - shift[a]) ** 2
+                else:
+                    count[a], shift[a] = count[a] + weight, shift[a] + weight * gap
+                    low[a], high[a] = (
+                        cell if cell < low[a] else low[a],
+                        cell if cell > high[a] else high[a],
+                    )
+        for a in range(0 if sweep else values.shape[1]):
+            shift[a] /= max(count[a], 1e-300)
     return result
 
 
-def describe(values: Floats, weights: Floats | None = None) -> Units:
-    """The units that standardise a table (n, columns), leaving out its constant columns."""
-    given = np.empty(0) if weights is None else weights
+def _combined(first: Floats, second: Floats) -> Floats:
+    count, origin = first[0] + second[0], np.where(first[0] > 0, first[1], second[1])
+    share, gap = second[0] / np.maximum(count, 1e-300), (second[1] - origin) + second[2] - first[2]
+    scatter = first[3] + second[3] + first[0] * share * gap**2
+    return np.array(
+        [
+            count,
+            origin,
+            first[2] + share * gap,
+            scatter,
+            np.minimum(first[4], second[4]),
+            np.maximum(first[5], second[5]),
+        ]
+    )
 
-    def about(origin: Floats) -> tuple[Floats, Floats, Floats]:
-        def one(span: tuple[int, int]) -> Floats:
-            return _moments(values[slice(*span)], given[slice(*span)], origin)
 
-        parts = np.array(list(in_parallel(one, spans(len(values), values.shape[1]))))
-        count, shift, square = parts[:, :3].sum(axis=0)
-        return origin + shift / count, np.sqrt(square / count), parts[:, 3].max(axis=0)
+def extent(rows: Rows) -> tuple[Floats, Floats, Floats, Floats]:
+    """The mean, standard deviation, least and greatest of every column of the table, each (columns,)."""
+    found = rows.fold(
+        lambda block, _: _moments(as_floats(block.source), block.row_weights), _combined
+    )
+    count, origin, shift, scatter, low, high = found
+    if (empty := np.flatnonzero(count == 0)).size:
+        raise EmptyColumn(int(empty[0]))
+    return origin + shift, np.sqrt(scatter / count), low, high
 
-    rough = about(values[0 if weights is None else np.argmax(weights)].astype(np.float64))[0]
-    mean, deviation, reach = about(rough)
-    columns = np.flatnonzero(reach > 2 * np.spacing(np.abs(mean)))
+
+class EmptyColumn(ValueError):
+    """A column, `args[0]`, has no value in any row that counts."""
+
+    def __str__(self) -> str:
+        return f"Column {self.args[0]} has no values: every cell is missing. Drop it."
+
+
+def describe(rows: Rows) -> Units:
+    """The units that standardise a table, leaving out its constant columns."""
+    mean, deviation, low, high = extent(rows)
+    columns = np.flatnonzero(high - low > 4 * np.spacing(np.abs(mean)))
     if (too_fine := columns[deviation[columns] < 1e-140]).size:
         raise ValueError(
             f"Column {too_fine[0]} varies by under 1e-140, too little for its variance to be "

@@ -20,11 +20,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ..core.checks import Floats, Ints, Seed, check_count
+from ..core.checks import Floats, Seed
 from ..core.mixture import Mixture
-from ..core.rows import Components, Evaluation, Rows
+from ..core.parts import Components, Evaluation
+from ..core.rows import Rows
+from ..core.sources import is_lazy
 from ..core.tables import DataWarning
-from .base import MixtureEstimator, read_training, shown_rows, warn_of_constants
+from .base import MixtureEstimator, by_chunks, naming_columns
 from ..strategies.classes import fit_classes
 from ..strategies.driver import Problem, Strategy, watching
 from ..strategies.outliers import without_outliers
@@ -35,34 +37,50 @@ if TYPE_CHECKING:
     from mixnb.view.summary import Summary
 
 # %% ../../nbs/estimators/04_classifier.ipynb #860b650c
-def read_labels(y: Any, n_rows: int, unlabelled: object) -> tuple[NDArray[Any], Ints]:
+def _classes_among(distinct: pd.Series, unlabelled: object) -> pd.Series:
+    if isinstance(unlabelled, str) and unlabelled == "auto":
+        others = set(distinct) - {-1}
+        marks = 1 < len(others) < len(distinct) and all(
+            isinstance(c, str) or c >= 0 for c in others
+        )
+        if unlabelled := -1 if marks else None:
+            advice = "Pass unlabelled=-1 to confirm it, or unlabelled=None if -1 is a class."
+            warnings.warn(
+                f"Rows labelled -1 are taken as unlabelled. {advice}", DataWarning, stacklevel=4
+            )
+    return distinct[distinct != unlabelled]
+
+
+def read_labels(y: Any, n_rows: int, unlabelled: object) -> tuple[NDArray[Any], Any]:
     """The sorted classes, and each row's position among them: -1 if it has no label."""
     if y is None:
         raise ValueError("MixtureClassifier requires y to be passed, but the target y is None.")
-    # NumPy would turn the NaN in a list of strings into the class "nan".
-    given = pd.Series(y).to_numpy() if isinstance(y, list) and np.ndim(y) == 1 else np.asarray(y)
-    labels = pd.Series(column_or_1d(given.astype(object), warn=True), dtype=object)
+    if is_lazy(y):
+        labels = (y.to_dask_array(lengths=True) if hasattr(y, "to_dask_array") else y).ravel()
+        seen = labels.map_blocks(pd.unique, dtype=labels.dtype).compute()
+    else:  # NumPy would turn the NaN in a list of strings into the class "nan"
+        flat = isinstance(y, list) and np.ndim(y) == 1
+        labels = seen = pd.Series(y).to_numpy() if flat else np.asarray(y)
+        if labels.ndim != 1:
+            labels = seen = column_or_1d(labels, warn=True)
     if len(labels) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(labels)} labels.")
-    if isinstance(unlabelled, str) and unlabelled == "auto":
-        others = set(labels.dropna()) - {-1}
-        marks = len(others) > 1 and all(isinstance(c, str) or c >= 0 for c in others)
-        unlabelled = -1 if marks and (labels == -1).any() else None
-        if unlabelled:
-            advice = "Pass unlabelled=-1 to confirm it, or unlabelled=None if -1 is a class."
-            warnings.warn(
-                f"Rows labelled -1 are taken as unlabelled. {advice}", DataWarning, stacklevel=3
-            )
-    known = (labels.notna() & (labels != unlabelled)).to_numpy()
-    if not known.any():
-        raise ValueError("No row has a label. Use MixtureClusterer to find groups without any.")
-    kept = (
-        labels[known].infer_objects().to_numpy() if given.dtype == object else given.ravel()[known]
+    found = _classes_among(
+        pd.Series(pd.unique(seen), dtype=object).dropna().drop_duplicates(), unlabelled
     )
-    check_classification_targets(kept)
-    codes = np.full(n_rows, -1)
-    classes, codes[known] = np.unique(kept, return_inverse=True)
-    return classes, codes
+    if found.empty:
+        raise ValueError("No row has a label. Use MixtureClusterer to find groups without any.")
+    classes = np.array(
+        found.tolist(),
+        None if seen.dtype == object and not isinstance(found.iloc[0], str) else seen.dtype,
+    )
+    if classes.dtype.kind == "f" and np.isinf(classes).any():
+        raise ValueError("Input y contains infinity, which is no label.")
+    check_classification_targets(classes.repeat(3))
+    positions = pd.Index(classes := np.sort(classes)).get_indexer
+    return classes, labels.map_blocks(positions, dtype=np.intp) if is_lazy(labels) else positions(
+        labels
+    )
 
 # %% ../../nbs/estimators/04_classifier.ipynb #d44abb70
 class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc]
@@ -105,50 +123,47 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the rows of X (n, d) to their labels y (n,). A weight of 3 is three such rows."""
-        size = None if self.n_components is None else check_count("n_components", self.n_components)
-        table, weights = read_training(X, sample_weight)
-        classes, codes = read_labels(y, len(table.values), self.unlabelled)
-        given = Rows(table.values, weights)
-        counted = np.flatnonzero(np.bincount(codes + 1, weights, len(classes) + 1)[1:])
-        classes, codes = (
-            classes[counted],
-            np.where(np.isin(codes, counted), np.searchsorted(counted, codes), -1),
-        )
-        if len(classes) < 2:
-            raise ValueError(
-                f"y has {len(classes)} class with any weight, and at least 2 are needed."
-            )
-        with watching("Fitting the classes", self.progress) as watch:
-            given = replace(given, on_pass=watch)
-            rows = without_outliers(given)[0]
+        size, (table, given) = self._size("n_components"), self._training(X, sample_weight)
+        classes, codes = read_labels(y, len(given), self.unlabelled)
+        codes = np.asarray(codes) if given.is_small else codes
+        with watching("Fitting the classes", self.progress) as watch, naming_columns(table):
+            watched = replace(given, on_pass=watch)
+            rows, outliers = without_outliers(watched)
             if not rows.n_columns:
                 raise ValueError(
                     "Every column of X is constant, so no class can be told from another."
                 )
+            groups = [rows.where(codes == c) for c in range(-1, len(classes))]
             # A class made of nothing but far rows is a class all the same.
-            lost = np.bincount(codes + 1, rows.weights) == 0
-            rows = replace(
-                rows, weights=np.where(lost[codes + 1], given.row_weights, rows.row_weights)
-            )
             groups = [
-                rows.subset((codes == c) & (rows.row_weights > 0)) for c in range(-1, len(classes))
+                own if own.total else replace(watched, view=rows.view).where(codes == c)
+                for c, own in enumerate(groups, -1)
             ]
-            problems = [Problem(replace(own, view=None), "components", size) for own in groups[1:]]
-            paths = [self._search(table, problem, progress=False) for problem in problems]
-            found = [
-                Components(
-                    path.chosen.mixture.weights.copy(),
-                    *rows.units.standardise(
-                        path.chosen.mixture.means, path.chosen.mixture.covariances
-                    ),
+            sizes = np.array([own.total for own in groups])
+            classes, known = classes[sizes[1:] > 0], [own for own in groups[1:] if own.total]
+            if len(classes) < 2:
+                raise ValueError(
+                    f"y has {len(classes)} class with any weight, and at least 2 are needed."
                 )
-                for path in paths
-            ]
+            paths, found = [], []
+            for name, own in zip(classes, known, strict=True):
+                paths.append(
+                    self._drive(
+                        table,
+                        Problem(replace(own, view=None), "components", size),
+                        False,
+                        f" in class {name}",
+                    )
+                )
+                weights, *rest = paths[-1].chosen.mixture.components()
+                found.append(Components(weights, *rows.units.standardise(*rest)))
             parts, owners, borrowing = fit_classes(
-                groups[1:], groups[0] if len(groups[0]) else None, found, size is None
+                known, groups[0] if sizes[0] else None, found, size is None
             )
-        warn_of_constants(table, rows.units)
 
+        self._remember(
+            table, replace(rows, on_pass=given.on_pass), outliers.origin, check_rank=False
+        )
         self.classes_, self.path_, self.class_prior_ = (
             classes,
             paths,
@@ -164,24 +179,28 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
             rows.units,
             borrowing,
         )
-        self._sizes = np.bincount(codes + 1, weights)
-        self._shown = shown_rows(table, rows, None, codes + 1)
-        self._remember_columns(table)
+        self._sizes = np.r_[sizes[0], sizes[1:][sizes[1:] > 0]]
         return self
+
+    def _complete(self) -> Mixture:
+        return Mixture.pool(self.mixture_, self.class_prior_)
 
     def _evaluate(self, X: Any, probabilities: bool = False) -> Evaluation:
         rows = Rows(self._read(X).values, None, self._view)
         return rows.evaluate(self._parts, self._owners, probabilities)
 
+    @by_chunks
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row, (n,)."""
         labels = self._evaluate(X).labels
         return self.classes_[labels]
 
+    @by_chunks
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each class, (n, C)."""
         return self._evaluate(X, probabilities=True).table
 
+    @by_chunks
     def predict_log_proba(self, X: Any) -> Floats:
         """The log of `predict_proba`, finite even where that rounds to zero."""
         joint = Rows(self._read(X).values, None, self._view).log_joint(self._parts)
@@ -190,9 +209,17 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
         )
         return by_class - np.logaddexp.reduce(by_class, axis=1, keepdims=True)
 
+    def predict_frame(self, X: Any) -> pd.DataFrame:
+        """Each row's class, uncertainty and probabilities, with X's index."""
+        found = self._evaluate(X, probabilities=True)
+        columns = {"class": self.classes_[found.labels], "uncertainty": found.uncertainty}
+        return self._results(
+            X, columns | {f"p({c})": p for c, p in zip(self.classes_, found.table.T, strict=True)}
+        )
+
     def summary(self) -> Summary:
         """Each class's rows and components, and how much the classes borrow from one another."""
-        from mixnb.view.summary import Summary, counted, set_aside
+        from mixnb.view.summary import Summary, counted
 
         self._check_fitted()
         rows, share, sphere = self._borrowing.rows, self._borrowing.share, self._borrowing.sphere
@@ -208,23 +235,15 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
         }
         return Summary(
             f"{len(self.classes_)} classes in {counted(self._sizes.sum(), 'row')}",
-            facts | set_aside(self._shown, self._view),
+            facts | self._remarks,
             {"Classes": pd.DataFrame(classes, pd.Index(self.classes_, name="class"))},
         )
 
     def plot(self, kind: str = "classes", *, ax: Axes | None = None, **options: Any) -> Axes:
-        """Draw the predicted "classes" or the rows' "uncertainty".
+        """Draw the predicted "classes", the rows' "uncertainty", the "density" or all "pairs" of columns.
 
-        Both take `columns`, one or two names or positions to show.
+        Each takes `columns`, the names or positions to show.
         """
         self._check_fitted()
-        whole = Mixture.pool(self.mixture_, self.class_prior_)
-        return self._plot_groups(
-            kind,
-            "classes",
-            whole,
-            self._owners,
-            None,
-            ax,
-            options | {"tags": [str(c) for c in self.classes_]},
-        )
+        options |= {} if kind == "density" else {"tags": [str(c) for c in self.classes_]}
+        return self._plot_groups(kind, "classes", self._complete(), self._owners, None, ax, options)

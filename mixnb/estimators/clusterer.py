@@ -9,36 +9,61 @@ from __future__ import annotations
 __all__ = ['MixtureClusterer']
 
 # %% ../../nbs/estimators/02_clusterer.ipynb #be8bd203
+import operator
 import warnings
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 
-from ..core.checks import Floats, Ints, Seed, check_count
-from ..core.mixture import Mixture
-from ..core.rows import Components, Evaluation, Rows
+from ..core.checks import Floats, Ints, Seed
+from ..core.parts import Components, Evaluation
+from ..core.rows import Rows
+from ..core.sources import flags_at, is_lazy
 from ..core.tables import DataWarning
-from ..core.units import Units
-from .base import MixtureEstimator, read_training, shown_rows
+from .base import MixtureEstimator, as_fitted, by_chunks
 from ..strategies.driver import Problem, Strategy, renumber
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
     from mixnb.view.summary import Summary
 
 # %% ../../nbs/estimators/02_clusterer.ipynb #9f7cc7e1
+def _tally(
+    parts: Components, clusters: Ints, out: tuple[Ints, Floats] | None, block: Rows, start: int
+) -> Floats:
+    """Each cluster's rows and their summed uncertainty. Each row's own answers go into `out`."""
+    found, count = (
+        Rows(block.source, None, block.view).evaluate(parts, clusters),
+        clusters.max() + 1,
+    )
+    if out is not None:
+        out[0][start : start + len(block)], out[1][start : start + len(block)] = (
+            found.labels,
+            found.uncertainty,
+        )
+    return np.array(
+        [
+            np.bincount(found.labels, w, count)
+            for w in (block.row_weights, block.row_weights * found.uncertainty)
+        ]
+    )
+
+
 def _inhabited(
-    rows: Rows, weights: Floats | None, parts: Components, clusters: Ints
-) -> tuple[Ints, Evaluation]:
-    """Clusters that each win some row, and the rows' answers under them."""
+    rows: Rows, parts: Components, clusters: Ints, out: tuple[Ints, Floats] | None
+) -> tuple[Ints, Floats]:
+    """Clusters that each win some row, and their tally."""
     while True:
-        answers = rows.evaluate(parts, clusters)
-        empty = np.bincount(answers.labels, weights, clusters.max() + 1)[clusters] == 0
+        tally = rows.fold(partial(_tally, parts, clusters, out), operator.add)
+        empty = tally[0, clusters] == 0
         if not empty.any():
-            return clusters, answers
+            return clusters, tally
         hosts = np.flatnonzero(~empty)
         holders = Rows(parts.means).log_joint(parts.take(hosts)).argmax(axis=1)
         clusters = renumber(np.where(empty, clusters[hosts[holders]], clusters))
@@ -76,6 +101,8 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         Every model that was tried.
     """
 
+    _leaves_text = True
+
     def __init__(
         self,
         n_clusters: int | None = None,
@@ -91,51 +118,54 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, an array or frame (n, d). A weight of 3 is three such rows."""
-        size = None if self.n_clusters is None else check_count("n_clusters", self.n_clusters)
-        table, weights = read_training(X, sample_weight)
-        path = self._drive(table, Problem(Rows(table.values, weights), "clusters", size))
-        mixture, joined = path.chosen.mixture, path.chosen.clusters
+        size, (table, rows) = self._size("n_clusters"), self._training(X, sample_weight)
+        path = self._drive(table, Problem(rows, "clusters", size))
+        mixture, joined, n = path.chosen.mixture, path.chosen.clusters, len(rows)
         # Constant columns must not sway a label, whatever they hold in a later table.
-        used = path.units.columns if path.units.columns.size else np.arange(mixture.n_features)
-        view = Units(used, np.zeros(len(used)), np.ones(len(used)), path.units.typical)
-        parts = Mixture(*mixture.components()).marginal(used).components()
+        view = path.units.unscaled() if path.units.columns.size else rows.units
+        parts = mixture.components().marginal(view.columns)
+        out = None if is_lazy(rows.source) else (np.empty(n, np.intp), np.empty(n))
         clusters = np.arange(mixture.n_components) if joined is None else joined
-        counted = np.ones(len(table.values)) if weights is None else weights
-        clusters, answers = _inhabited(Rows(table.values, None, view), weights, parts, clusters)
-        if size not in (None, clusters.max() + 1):
-            message = f"Only {clusters.max() + 1} of the {size} clusters asked for have any rows."
-            warnings.warn(message, DataWarning, stacklevel=2)
+        clusters, tally = _inhabited(replace(rows, view=view), parts, clusters, out)
+        if size not in (None, tally.shape[1]):
+            warnings.warn(
+                f"Only {tally.shape[1]} of the {size} clusters asked for have any rows.",
+                DataWarning,
+                stacklevel=2,
+            )
 
+        self._remember(table, as_fitted(rows, path), path.outliers.origin)
         self.path_, self.mixture_, self.component_clusters_ = path, mixture, clusters
-        self.labels_, self.uncertainty_ = answers.labels, answers.uncertainty
-        self.n_clusters_ = int(clusters.max()) + 1
-        self.outliers_ = np.zeros(len(self.labels_), bool)
-        self.outliers_[path.outliers] = True
+        self._parts, self._view, self._tally, self.n_clusters_ = parts, view, tally, tally.shape[1]
+        self.labels_, self.uncertainty_ = out or (
+            self.predict(rows.source),
+            self.predict_uncertainty(rows.source),
+        )
+        self.outliers_ = flags_at(np.asarray(path.outliers.origin), rows.source)
         membership = np.eye(self.n_clusters_)[clusters].T * mixture.weights
         self.cluster_centers_ = membership @ mixture.means / membership.sum(axis=1, keepdims=True)
-        self._parts, self._view = parts, view
-        self._sizes = np.bincount(self.labels_, weights)
-        self._doubts = np.bincount(self.labels_, self.uncertainty_ * counted) / self._sizes
-        self._shown = shown_rows(table, Rows(table.values, weights), path, self.labels_)
-        self._remember_columns(table)
         return self
 
     def _evaluate(self, X: Any, probabilities: bool = False) -> Evaluation:
         rows = Rows(self._read(X).values, None, self._view)
         return rows.evaluate(self._parts, self.component_clusters_, probabilities)
 
+    @by_chunks
     def predict(self, X: Any) -> Ints:
         """The likeliest cluster of each row, (n,). A frame's columns are matched by name."""
         return self._evaluate(X).labels
 
+    @by_chunks
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each cluster, (n, n_clusters_)."""
         return self._evaluate(X, probabilities=True).table
 
+    @by_chunks
     def predict_uncertainty(self, X: Any) -> Floats:
         """Each row's chance of not being in its likeliest cluster, (n,)."""
         return self._evaluate(X).uncertainty
 
+    @by_chunks
     def score_samples(self, X: Any) -> Floats:
         """The log-density of each row over the columns that were used, (n,)."""
         return self._evaluate(X).log_density
@@ -144,6 +174,26 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         """The mean log-density of the rows."""
         return float(self.score_samples(X).mean())
 
+    def predict_frame(self, X: Any) -> pd.DataFrame:
+        """Each row's cluster, uncertainty, log-density and probabilities, with X's index."""
+        found = self._evaluate(X, probabilities=True)
+        columns = {
+            "cluster": found.labels,
+            "uncertainty": found.uncertainty,
+            "log_density": found.log_density,
+        }
+        return self._results(
+            X, columns | {f"p({c})": column for c, column in enumerate(found.table.T)}
+        )
+
+    def stability(
+        self, X: Any, n_resamples: int = 20, sample_weight: ArrayLike | None = None
+    ) -> pd.DataFrame:
+        """How well each cluster is found again in resamples of X, from 0 to 1. Costs a fit for each."""
+        from mixnb.estimators.resampling import stability
+
+        return stability(self, X, n_resamples, sample_weight)
+
     def summary(self) -> Summary:
         """What was found, what came close, and what was set aside."""
         import pandas as pd
@@ -151,19 +201,19 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         from mixnb.view.summary import Summary, counted, model_facts, rivals
 
         self._check_fitted()
-        sizes = self._sizes
+        sizes, doubts = self._tally
         clusters = pd.DataFrame(
             {
                 "rows": sizes,
                 "share": sizes / sizes.sum(),
                 "components": np.bincount(self.component_clusters_),
-                "mean uncertainty": self._doubts.round(4),
+                "mean uncertainty": (doubts / sizes).round(4),
             }
         )
-        centres = pd.DataFrame(self.cluster_centers_, columns=self._shown.names)
+        centres = pd.DataFrame(self.cluster_centers_, columns=self._names)
         return Summary(
             f"{counted(self.n_clusters_, 'cluster')} in {counted(sizes.sum(), 'row')}",
-            model_facts(self.path_, self._shown),
+            model_facts(self.path_) | self._remarks,
             {
                 "Clusters": clusters.rename_axis("cluster"),
                 "Centres": centres.rename_axis("cluster"),
@@ -172,9 +222,10 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         )
 
     def plot(self, kind: str = "clusters", *, ax: Axes | None = None, **options: Any) -> Axes:
-        """Draw the "clusters", the rows' "uncertainty", the "criterion" or REM's "decision" graph.
+        """Draw the "clusters", the rows' "uncertainty", the "density" or all "pairs" of columns.
 
-        The first two take `columns`, one or two names or positions to show.
+        Those take `columns`, the names or positions to show. The search itself is drawn by "criterion",
+        and for REM by "decision" and "pruning".
         """
         self._check_fitted()
         groups = self.component_clusters_

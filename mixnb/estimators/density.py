@@ -9,20 +9,22 @@ from __future__ import annotations
 __all__ = ['Thresholds', 'MixtureDensity']
 
 # %% ../../nbs/estimators/03_density.ipynb #99ebfc38
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 
-from ..core.checks import Flags, Floats, Ints, Seed, check_count, check_number, generator
+from ..core.checks import Flags, Floats, Ints, Seed, check_number
 from ..core.mixture import Mixture
 from ..core.rows import Rows
-from .base import MixtureEstimator, read_training, shown_rows
+from ..core.tables import Table
+from .base import MixtureEstimator, as_fitted, by_chunks
+from .stream import remembered, with_batch
 from ..strategies.driver import Path, Problem, Strategy
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
     from mixnb.view.summary import Summary
@@ -56,14 +58,14 @@ class Thresholds:
 def _ordinary_scores(path: Path, rows: Rows) -> tuple[Floats, Floats]:
     """Log-densities that stand for new rows, and their weights."""
     mixture = path.chosen.mixture
-    if "held_out" not in path.chosen.info:
+    if "held_out" in path.chosen.info:
+        scores, weights = path.chosen.info["held_out"]
+        scores, weights = scores + path.units.log_jacobian, weights * (rows.total / weights.sum())
+    else:
         sample = rows.sample(100_000)
-        return sample.evaluate(mixture.components()).log_density, sample.row_weights
-    scores, weights = path.chosen.info["held_out"]
-    weights = weights * (rows.total - rows.row_weights[path.outliers].sum()) / weights.sum()
-    far = rows.subset(path.outliers)
-    return np.r_[scores + path.units.log_jacobian, mixture.logpdf(far.source)], np.r_[
-        weights, far.row_weights
+        scores, weights = mixture.logpdf(mixture.impute(sample.source, True, 0)), sample.weights
+    return np.r_[scores, mixture.logpdf(mixture.impute(path.outliers.source))], np.r_[
+        weights, path.outliers.weights
     ]
 
 # %% ../../nbs/estimators/03_density.ipynb #f5c7c710
@@ -88,6 +90,8 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
     path_ : Path
     """
 
+    _leaves_text = True
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -105,23 +109,31 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the rows of X, an array or frame (n, d). A weight of 3 is three such rows."""
-        size = None if self.n_components is None else check_count("n_components", self.n_components)
-        check_number("false_alarm_rate", self.false_alarm_rate, 1e-12, 1)
-        table, weights = read_training(X, sample_weight)
-        rows = Rows(table.values, weights)
-        path = self._drive(table, Problem(rows, "density", size))
-        thresholds = Thresholds(*_ordinary_scores(path, rows), path.chosen.mixture)
-
-        self.path_, self.mixture_ = path, path.chosen.mixture
-        self.n_components_, self._parts = self.mixture_.n_components, self.mixture_.components()
-        self._thresholds, self._rng, self._n = thresholds, generator(self.random_state), rows.total
-        self._shown = shown_rows(table, rows, path)
-        self._remember_columns(table)
+        self._fit(*self._training(X, sample_weight))
+        self._memory: Rows | None = None
         return self
 
+    def partial_fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from one more batch of rows, without forgetting the earlier ones."""
+        table, rows = with_batch(self, X, sample_weight)
+        self._fit(table, rows)
+        self._memory = remembered(rows, self.mixture_)
+        return self
+
+    def _fit(self, table: Table, rows: Rows) -> None:
+        check_number("false_alarm_rate", self.false_alarm_rate, 1e-12, 1)
+        path = self._drive(table, Problem(rows, "density", self._size("n_components")))
+        rows, mixture = as_fitted(rows, path), path.chosen.mixture
+        scores, weights = _ordinary_scores(path, rows)
+        self._remember(table, rows)
+        self._thresholds = Thresholds(scores, weights, mixture)
+        self.path_, self.mixture_, self.n_components_ = path, mixture, mixture.n_components
+
+    @by_chunks
     def score_samples(self, X: Any) -> Floats:
         """The log-density of each row, (n,)."""
-        return Rows(self._read(X).values).evaluate(self._parts).log_density
+        values = self._read(X).values
+        return Rows(values).evaluate(self.mixture_._parts).log_density
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean log-density of the rows."""
@@ -133,29 +145,49 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
         rate = self.false_alarm_rate if false_alarm_rate is None else false_alarm_rate
         return self._thresholds(check_number("false_alarm_rate", rate, 1e-12, 1))
 
+    def _margins(self, X: Any, rate: float | None) -> Floats:
+        values, threshold = self._read(X).values, self.threshold(rate)
+        margins = self.score_samples(values) - threshold
+        # A density over fewer cells is on another scale, so a row with gaps is judged once completed.
+        gappy = np.flatnonzero(np.isnan(values[:]).any(axis=1))
+        if gappy.size:
+            margins[gappy] = self.mixture_.logpdf(self.mixture_.impute(values[gappy])) - threshold
+        return margins
+
+    @by_chunks
     def is_anomaly(self, X: Any, false_alarm_rate: float | None = None) -> Flags:
         """Whether each row is an anomaly, (n,), at this rate or else the estimator's."""
-        return self.score_samples(X) < self.threshold(false_alarm_rate)
+        return self._margins(X, false_alarm_rate) < 0
 
+    @by_chunks
     def decision_function(self, X: Any) -> Floats:
         """Each row's log-density less the threshold, (n,): negative for an anomaly."""
-        return self.score_samples(X) - self.threshold()
+        return self._margins(X, None)
 
+    @by_chunks
     def predict(self, X: Any) -> Ints:
         """-1 for an anomaly and 1 for an ordinary row, (n,), as scikit-learn's detectors give."""
         return np.where(self.is_anomaly(X), -1, 1)
 
-    def sample(self, n_samples: int = 1, random_state: Seed = None) -> Floats:
-        """New rows, (n_samples, d). Each call gives others, unless it is given a seed."""
+    def sample(self, n_samples: int = 1, random_state: Seed = None) -> Any:
+        """New rows, (n_samples, d), as a frame if one was fitted. Each call gives others, unless seeded."""
         self._check_fitted()
-        return self.mixture_.sample(n_samples, self._rng if random_state is None else random_state)
+        return self._like_the_table(
+            self.mixture_.sample(n_samples, self._rng if random_state is None else random_state)
+        )
+
+    def predict_frame(self, X: Any) -> pd.DataFrame:
+        """Each row's log-density and whether it is an anomaly, with X's index."""
+        return self._results(
+            X, {"log_density": self.score_samples(X), "anomaly": self.is_anomaly(X)}
+        )
 
     def summary(self) -> Summary:
         """The model, what came close, and what was set aside."""
         from mixnb.view.summary import Summary, counted, model_facts, rivals
 
         rule = f"log-density under {self.threshold():.4g}, for {self.false_alarm_rate:.3g} of rows"
-        facts = model_facts(self.path_, self._shown) | {"Anomalies": rule}
+        facts = model_facts(self.path_) | self._remarks | {"Anomalies": rule}
         return Summary(
             f"A density of {counted(self._n, 'row')}",
             facts,
@@ -163,16 +195,11 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
         )
 
     def plot(self, kind: str = "density", *, ax: Axes | None = None, **options: Any) -> Axes:
-        """Draw the "density" with the anomalies, the "components" or the "criterion".
+        """Draw the "density" with the anomalies, the "components", all "pairs" or the "criterion".
 
-        The first two take `columns`, one or two names or positions to show.
+        The first three take `columns`, the names or positions to show.
         """
-        from mixnb.view import plots
-
         self._check_fitted()
-        values = self._shown.values
-        kinds = {
-            "density": partial(plots.plot_density, self.mixture_, values, self.threshold()),
-            "components": partial(plots.plot_mixture, self.mixture_, values),
-        }
-        return plots.draw(kind, kinds, self.path_, ax, options)
+        options |= {"threshold": self.threshold()} if kind == "density" else {}
+        groups = np.arange(self.n_components_)
+        return self._plot_groups(kind, "components", self.mixture_, groups, self.path_, ax, options)

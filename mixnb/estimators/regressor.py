@@ -10,9 +10,10 @@ __all__ = ['read_targets', 'MixtureRegressor']
 
 # %% ../../nbs/estimators/05_regressor.ipynb #14af5673
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,18 +21,21 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from ..core.checks import Floats, Seed, check_count, check_floats, check_number, generator
+from ..core.checks import Floats, Ints, Seed, check_count, check_floats, check_number, generator
 from ..core.conditional import Predictor
 from ..core.mixture import Mixture
 from ..core.modes import find_modes
+from ..core.parts import Components
 from ..core.quantiles import cdf, quantiles, regions
-from ..core.rows import Components, Rows
+from ..core.rows import Rows
+from ..core.sources import beside, is_lazy
 from ..core.tables import Table, read_rows, read_table
 from ..core.threads import in_parallel, serial_blas, spans
-from .base import MixtureEstimator, read_training, shown_rows
-from ..strategies.driver import Problem, Strategy
+from .base import MixtureEstimator, as_fitted, by_chunks
+from ..strategies.driver import Problem, Strategy, drive
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
     from mixnb.view.summary import Summary
@@ -41,7 +45,7 @@ def read_targets(y: Any, n_rows: int, names: Any = None, width: int | None = Non
     """The outputs as a table with a value in every cell."""
     if y is None:
         raise ValueError("MixtureRegressor requires y to be passed, but the target y is None.")
-    table = read_table(y, names if np.ndim(y) == 2 else None, width, what="y")
+    table = read_table(y, names if hasattr(y, "columns") else None, width, what="y", gaps=False)
     if len(table.values) != n_rows or not table.values.shape[1]:
         raise ValueError(f"X has {n_rows} rows, but y has shape {table.values.shape}.")
     return table
@@ -57,6 +61,22 @@ def _joint_names(inputs: Table, outputs: Table) -> tuple[Any, ...] | None:
             name = f"{name}_"
         names.append(name)
     return tuple(names)
+
+
+@dataclass(eq=False)
+class _JointDensity:
+    """A density of inputs and outputs together, which rows with missing inputs need."""
+
+    fitted: Mixture
+    sample: Rows
+    p: int
+
+    @cached_property
+    def mixture(self) -> Mixture:
+        if not hasattr(self.fitted, "members"):
+            return self.fitted
+        problem = Problem(self.sample, "density", None, self.p)
+        return drive("merge", problem, np.random.default_rng(0), progress=False).chosen.mixture
 
 
 def _padded(values: Floats, length: int) -> Floats:
@@ -108,62 +128,86 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit y, (n,) or (n, q), to the rows of X (n, p). A weight of 3 is three such rows."""
-        size = None if self.n_components is None else check_count("n_components", self.n_components)
-        inputs, weights = read_training(X, sample_weight)
-        outputs, p = read_targets(y, len(inputs.values)), inputs.values.shape[1]
-        table = Table(
-            np.concatenate([inputs.values, outputs.values], axis=1, dtype=np.float64),
-            _joint_names(inputs, outputs),
-        )
-        rows = Rows(table.values, weights)
+        size, (inputs, given) = self._size("n_components"), self._training(X, sample_weight)
+        outputs, p = read_targets(y, len(given)), inputs.values.shape[1]
+        table = Table(beside([inputs.values, outputs.values]), _joint_names(inputs, outputs))
+        rows = Rows(table.values, given.weights)
         path = self._drive(table, Problem(rows, "density", size, p))
         if path.chosen.info.get("status") == "stalled":
             message = "The bounds stalled before converging. strategy='softmax' does not stall."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
+        self._remember(table, as_fitted(rows, path), path.outliers.origin, check_rank=False)
         self.path_, self.mixture_ = path, path.chosen.mixture
         self.n_components_ = path.chosen.info.get("experts", self.mixture_.n_components)
         # Predictions are made in standardised inputs and centred outputs, where offsets cost no digits.
         self._view = path.units.only(np.arange(p))
-        self._origin, self._output_names, self._flat = (
-            path.units.typical[p:],
-            outputs.names,
-            np.ndim(y) == 1,
-        )
-        whole = self._view.with_columns(np.arange(p, table.values.shape[1]))
-        parts = Components(
-            self.mixture_.weights.copy(),
-            *whole.standardise(self.mixture_.means, self.mixture_.covariances),
-        )
+        self._origin, self._output_names = path.units.typical[p:], outputs.names
+        self._flat = len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1
+        self._whole = self._view.with_columns(np.arange(p, table.values.shape[1]))
         self._predictor = Predictor(
-            parts, len(self._view.columns), getattr(self.mixture_, "members", None)
+            self._standardised(self.mixture_),
+            len(self._view.columns),
+            getattr(self.mixture_, "members", None),
         )
-        self._rng, self._n, self._shown = (
-            generator(self.random_state),
-            rows.total,
-            shown_rows(table, rows, None),
-        )
+        self._joint = _JointDensity(self.mixture_, self._sample, p)
         self._remember_columns(inputs)
         return self
 
+    def _standardised(self, mixture: Mixture) -> Components:
+        return Components(
+            mixture.weights.copy(), *self._whole.standardise(mixture.means, mixture.covariances)
+        )
+
+    def _complete(self) -> Mixture:
+        return Mixture(*self._joint.mixture.components().marginal(np.arange(self.n_features_in_)))
+
+    def _by_patterns(self, x: Floats) -> Iterator[tuple[Predictor, Floats, Ints]]:
+        """Standardised rows in groups that miss the same inputs, each with its predictor."""
+        missing = np.isnan(x)
+        if not missing.any():
+            yield self._predictor, x, np.arange(len(x))
+            return
+        patterns, which = np.unique(missing, axis=0, return_inverse=True)
+        joint = self._standardised(self._joint.mixture)
+        for number, pattern in enumerate(patterns):
+            rows, seen = np.flatnonzero(which == number), np.flatnonzero(~pattern)
+            kept = np.r_[seen, len(pattern) : joint.means.shape[1]]
+            yield (
+                Predictor(joint.marginal(kept), len(seen)) if pattern.any() else self._predictor,
+                x[rows[:, None], seen],
+                rows,
+            )
+
     def _by_rows(
-        self, X: Any, answer: Callable[[Predictor, Floats, slice], Floats], cost: float = 1
+        self, X: Any, answer: Callable[[Predictor, Floats, Ints], Floats], cost: float = 1
     ) -> Floats:
         """Apply `answer` to standardised inputs, a few rows at a time so that memory stays small."""
-        values = self._read(X).values
-        cells = self._predictor.experts.intercepts.size
-
-        def one(span: tuple[int, int]) -> Floats:
-            return answer(self._predictor, self._view.apply(values[slice(*span)]), slice(*span))
-
-        pieces = spans(len(values), 20 * cost * cells, 1 + 2**16 // cells)
-        with serial_blas() if len(pieces) > 1 else nullcontext():
-            return np.concatenate(list(in_parallel(one, pieces)))
+        values, jobs = self._read(X).values, []
+        for start in range(0, max(len(values), 1), step := 2**16):
+            for predictor, x, rows in self._by_patterns(
+                self._view.apply(values[start : start + step])
+            ):
+                cells = predictor.experts.intercepts.size
+                pieces = [
+                    slice(*span) for span in spans(len(x), 20 * cost * cells, 1 + 2**16 // cells)
+                ]
+                with serial_blas() if len(pieces) > 1 else nullcontext():
+                    work = [(predictor, x[piece], start + rows[piece]) for piece in pieces]
+                    jobs += zip(
+                        (job[2] for job in work),
+                        in_parallel(lambda job: answer(*job), work),
+                        strict=True,
+                    )
+        result = np.empty((len(values), *jobs[0][1].shape[1:]))
+        for rows, found in jobs:
+            result[rows] = found
+        return result
 
     def _by_outputs(self, X: Any, answer: Callable[..., Floats], y: Floats | None = None) -> Floats:
         """Apply `answer` to each output's one-column mixtures; outputs go on the last axis."""
 
-        def one(predictor: Predictor, x: Floats, rows: slice) -> Floats:
+        def one(predictor: Predictor, x: Floats, rows: Ints) -> Floats:
             weights, means, results = predictor.weights(x), predictor.means(x), []
             for a in range(means.shape[2]):
                 at = () if y is None else (y[rows, a, None].copy(),)
@@ -184,12 +228,15 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
 
     def _centred(self, X: Any, y: Any) -> Floats:
         n_rows = len(self._read(X).values)
-        return read_targets(y, n_rows, self._output_names, len(self._origin)).values - self._origin
+        return (
+            read_targets(y, n_rows, self._output_names, len(self._origin)).values[:] - self._origin
+        )
 
+    @by_chunks
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The mean of y at each row, and with `return_std` its standard deviation too."""
 
-        def moments(predictor: Predictor, x: Floats, _: slice) -> Floats:
+        def moments(predictor: Predictor, x: Floats, _: Ints) -> Floats:
             weights, means = predictor.weights(x)[:, None], predictor.means(x)
             mean = weights @ means
             if not return_std:
@@ -203,20 +250,24 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         mean = self._shaped(found[:, 0] + self._origin)
         return (mean, self._shaped(found[:, 1])) if return_std else mean
 
+    @by_chunks
     def log_density(self, X: Any, y: Any) -> Floats:
         """log p(y | x) for each row, (n,)."""
         at = self._centred(X, y)
         return self._by_rows(X, lambda predictor, x, rows: predictor.log_density(x, at[rows]))
 
+    @by_chunks
     def predict_cdf(self, X: Any, y: Any) -> Floats:
         """The probability of an output at most y, for each row. It is uniform if the model is right."""
         return self._shaped(self._by_outputs(X, cdf, self._centred(X, y))[:, 0])
 
+    @by_chunks
     def predict_quantiles(self, X: Any, q: ArrayLike = (0.05, 0.5, 0.95)) -> Floats:
         """The quantiles `q` at each row, (n, len(q))."""
         levels = check_floats("q", q).flatten()
         return self._shaped(self._by_outputs(X, partial(quantiles, q=levels)) + self._origin)
 
+    @by_chunks
     def predict_region(self, X: Any, coverage: float = 0.9, max_pieces: int = 5) -> Floats:
         """The highest-density region at each row, as intervals (n, max_pieces, 2) from low to high.
 
@@ -230,6 +281,7 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
             self._by_outputs(X, lambda *mixtures: regions(*mixtures, *settings)) + self._origin
         )
 
+    @by_chunks
     def predict_modes(self, X: Any, max_modes: int = 5, min_height: float = 0.02) -> Floats:
         """The peaks of p(y | x) at each row, highest first, (n, max_modes). Unused places hold NaN.
 
@@ -240,7 +292,7 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
             check_number("min_height", min_height, 0, 1),
         )
 
-        def peaks(predictor: Predictor, x: Floats, _: slice) -> Floats:
+        def peaks(predictor: Predictor, x: Floats, _: Ints) -> Floats:
             weights, means = predictor.weights(x), predictor.means(x)
             heights = weights / np.diagonal(predictor.roots, axis1=1, axis2=2).prod(axis=1)
             # An expert too faint to make a peak of that height is no place to start a climb.
@@ -255,11 +307,15 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
 
     def sample(self, X: Any, n_samples: int = 1, random_state: Seed = None) -> Floats:
         """Draws of y at each row, (n, n_samples). Each call gives others, unless it is given a seed."""
+        if is_lazy(X):
+            raise ValueError(
+                "sample takes a table in memory, since every chunk would repeat the same draws."
+            )
         shape = len(self._read(X).values), check_count("n_samples", n_samples)
         rng = self._rng if random_state is None else generator(random_state)
         picks, noise = rng.random(shape), rng.standard_normal((*shape, len(self._origin), 1))
 
-        def draw(predictor: Predictor, x: Floats, rows: slice) -> Floats:
+        def draw(predictor: Predictor, x: Floats, rows: Ints) -> Floats:
             edges, row = predictor.weights(x).cumsum(axis=1), np.arange(len(x))[:, None]
             # Adding the row's number lets one sorted search serve every row.
             found = np.searchsorted(
@@ -278,13 +334,25 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         values = read_rows(x, self._names, self.n_features_in_).values
         if len(values) != 1:
             raise ValueError(f"x must be one row; got {len(values)}.")
-        predictor, at = self._predictor, self._view.apply(values)
+        predictor, at, _ = next(self._by_patterns(self._view.apply(values)))
         names = self.mixture_.columns and self.mixture_.columns[self.n_features_in_ :]
         return Mixture(
             predictor.weights(at)[0],
             predictor.means(at)[0] + self._origin,
             predictor.experts.noise,
             names,
+        )
+
+    def predict_frame(self, X: Any, q: ArrayLike = (0.05, 0.5, 0.95)) -> pd.DataFrame:
+        """Each output's mean, standard deviation and quantiles `q` at each row, with X's index."""
+        mean, std = self.predict(X, return_std=True)
+        table = np.concatenate([mean[:, None], std[:, None], self.predict_quantiles(X, q)], axis=1)
+        kinds = ["mean", "std", *(f"{100 * level:g}%" for level in np.ravel(q))]
+        if self._flat:
+            return self._results(X, dict(zip(kinds, table.T, strict=True)))
+        outputs = enumerate(self._output_names or range(table.shape[2]))
+        return self._results(
+            X, {(name, kind): table[:, i, a] for a, name in outputs for i, kind in enumerate(kinds)}
         )
 
     def summary(self) -> Summary:
@@ -299,7 +367,7 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         )
         tables = {"Best candidates": rivals(self.path_)}
         return Summary(
-            "{} given {}, from {}".format(*sizes), model_facts(self.path_, self._shown), tables
+            "{} given {}, from {}".format(*sizes), model_facts(self.path_) | self._remarks, tables
         )
 
     def plot(self, kind: str = "density", *, ax: Axes | None = None, **options: Any) -> Axes:
@@ -312,10 +380,10 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         from mixnb.view import plots, regression_plots
 
         self._check_fitted()
-        p, values = self.n_features_in_, self._shown.values
+        p, values = self.n_features_in_, self._sample.source
         X, y = options.pop("X", None), options.pop("y", None)
         if X is not None or y is not None:
-            values = np.c_[self._read(X).values, self._centred(X, y) + self._origin]
+            values = np.c_[self._read(X).values[:], self._centred(X, y) + self._origin]
         kinds = {
             "density": partial(
                 regression_plots.plot_conditional, self, values[:, :p], values[:, p:]

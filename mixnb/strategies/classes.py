@@ -16,7 +16,8 @@ import numpy as np
 from ..core.checks import Floats, Ints
 from ..core.covariance import Full
 from ..core.fitting import Fitter
-from ..core.rows import Components, Rows, Sums
+from ..core.parts import Components, Sums
+from ..core.rows import Rows
 from ..core.threads import in_parallel
 from .floor import rounding_floor
 
@@ -82,14 +83,14 @@ def fit_classes(
     """
     samples = [rows.sample(max(500, 10_000 // len(classes))) for rows in classes]
     pool = samples if unlabelled is None else [*samples, unlabelled.sample(2000)]
-    floor = rounding_floor(np.concatenate([rows.values for rows in pool])) + 1e-8
+    floor = rounding_floor(np.concatenate([rows.cells for rows in pool])) + 1e-8
     fitter = Fitter(classes[0], Full(), floor, blurred=False, prior=0.0)
     single = [Components(np.ones(1), *(m[None] for m in parts.moments())) for parts in found]
     trials = []
     for layout in (
         [single, found] if free_size and any(len(own.weights) > 1 for own in found) else [found]
     ):
-        parts = Components(*map(np.concatenate, zip(*layout, strict=True)))
+        parts = Components.joined(layout)
         owners = np.repeat(np.arange(len(classes)), [len(own.weights) for own in layout])
         losses = np.sum(
             list(in_parallel(partial(_brier_scores, fitter, samples, parts, owners), range(5))),

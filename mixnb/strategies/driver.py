@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Role', 'PATIENCE', 'Problem', 'Step', 'Strategy', 'Path', 'watching', 'renumber', 'drive']
+__all__ = ['Role', 'PATIENCE', 'MOST_CELLS', 'Problem', 'Step', 'Strategy', 'Path', 'watching', 'order_by_means', 'renumber',
+           'check_size', 'drive']
 
 # %% ../../nbs/strategies/01_driver.ipynb #e7573f1a
 import threading
@@ -19,7 +20,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 import numpy as np
 
 from ..core import registry
-from ..core.checks import Ints, check_choice
+from ..core.checks import Floats, Ints, check_choice
 from ..core.conditional import ConditionalMixture
 from ..core.covariance import Full, count_parameters
 from ..core.criteria import Evidence
@@ -28,7 +29,7 @@ from ..core.mixture import Mixture
 from ..core.rows import Rows
 from ..core.threads import serial_blas
 from ..core.units import Units
-from .outliers import covering, without_outliers
+from .outliers import covering, no_rows, without_outliers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -121,8 +122,8 @@ class Path:
         The names of the strategy and of the criterion behind each step's `score`.
     units : Units
         The columns that were used, and how they were scaled.
-    outliers : (m,)
-        The numbers of the rows that were set aside.
+    outliers : Rows
+        The rows that were set aside. Their numbers are its `origin`.
     """
 
     steps: tuple[Step, ...]
@@ -130,7 +131,7 @@ class Path:
     strategy: str
     criterion: str
     units: Units
-    outliers: Ints
+    outliers: Rows
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -198,6 +199,11 @@ def watching(label: str, show: bool, outer: Callable[[], None] = lambda: None) -
                 watch.bar.close()
 
 # %% ../../nbs/strategies/01_driver.ipynb #83f7daa2
+def order_by_means(means: Floats) -> Ints:
+    """The one order of components: by standardised means (K, d), first column first."""
+    return np.lexsort([np.arange(len(means)), *means.round(6).T[::-1]])
+
+
 def renumber(clusters: Ints) -> Ints:
     """Number clusters 0, 1, ... in order of first appearance."""
     _, first, inverse = np.unique(clusters, return_index=True, return_inverse=True)
@@ -211,7 +217,7 @@ def _in_user_units(step: Step, rows: Rows, names: Sequence[Hashable] | None, n_g
         sums = rows.sums(parts, diagonal=True)
         n_parameters = count_parameters(Full(), *parts.means.shape)
         evidence = Evidence(sums.log_likelihood, sums.entropy, n_parameters, rows.total)
-    order = np.lexsort(parts.means.round(6).T[::-1])
+    order = order_by_means(parts.means)
     weights, means, covariances = parts.take(order)
     restored, scale = rows.units.restore(means, covariances), rows.units.scale
     if members := getattr(step.mixture, "members", np.empty(0)).tolist():
@@ -236,6 +242,30 @@ def _only_point(rows: Rows, names: Sequence[Hashable] | None) -> Step:
     return Step(mixture, Evidence(0.0, 0.0, 0, rows.total))
 
 
+MOST_CELLS = 50_000_000  # in one mixture's covariances: 400 MB, of which a fit holds several
+
+
+def check_size(rows: Rows, size: int, distinct: bool = True) -> None:
+    """Refuse more components than memory can hold or the rows, `distinct` or not, can fill."""
+    if size > (fits := min(10_000, MOST_CELLS // max(rows.n_columns, 1) ** 2)):
+        raise ValueError(
+            f"{size:,} components are too many. In {rows.n_columns:,} columns, at most {fits:,} fit."
+        )
+    if rows.total < size:
+        raise ValueError(
+            f"Too few rows: {size} groups were asked for, and X has {rows.total:g} rows."
+        )
+    if size == 1 or not distinct:
+        return
+    head = rows.subset(np.s_[: 20 * size]) if rows.is_small else None
+    if head and len(np.unique(np.nan_to_num(head.cells[head.row_weights > 0]), axis=0)) >= size:
+        return
+    if (count := len(rows.sample(max(20 * size, 10_000)))) < size:
+        raise ValueError(
+            f"Too few rows: {size} groups were asked for, and X has only {count} distinct rows to fit. Ask for fewer."
+        )
+
+
 def _choose(steps: Sequence[Step], size: int | None, name: str) -> Step:
     allowed = [step for step in steps if step.role != "trace" and size in (None, step.size)]
     if not allowed:
@@ -258,18 +288,13 @@ def drive(
     criterion = registry.resolve("criterion", getattr(strategy, "criterion", "bic"))
     name = registry.name_of("strategy", strategy)
     with watching(f"Fitting by {name}", progress, problem.rows.on_pass) as watch:
-        rows, outliers = replace(problem.rows, on_pass=watch), np.empty(0, np.intp)
+        rows, outliers = replace(problem.rows, on_pass=watch), no_rows(problem.rows)
         if not getattr(strategy, "standardise", True):
             rows = replace(rows, view=rows.standardised().units.unscaled())
-        elif problem.n_given == 0:
-            rows, outliers = without_outliers(rows)
         else:
-            rows = rows.standardised()
-        if problem.size and (distinct := rows.count_distinct(problem.size)) < problem.size:
-            raise ValueError(
-                f"Too few rows: {problem.size} groups were asked for, and X has only {distinct} "
-                "distinct rows to fit. Ask for fewer."
-            )
+            rows, outliers = without_outliers(rows)
+        if problem.size:
+            check_size(rows, problem.size)
         # With no input or no output left to vary, there is nothing to condition on.
         n_given = int((rows.units.columns < problem.n_given).sum()) % max(rows.n_columns, 1)
         found: Iterable[Step] = (
@@ -284,10 +309,10 @@ def drive(
         for step in found:
             assert step.evidence is not None
             steps.append(replace(step, score=criterion(step.evidence)))
-    chosen = _choose(steps, problem.size, name)
-    if problem.goal == "density" and outliers.size and problem.size is None:
-        wider = covering(chosen.mixture, problem.rows, outliers, rows.units)
-        steps.append(chosen := replace(chosen, mixture=wider, role="final"))
+        chosen = _choose(steps, problem.size, name)
+        if problem.goal == "density" and len(outliers) and problem.size is None:
+            wider = covering(chosen.mixture, rows, outliers, problem.n_given)
+            steps.append(chosen := replace(chosen, mixture=wider, role="final"))
     return Path(
         tuple(steps), chosen, name, registry.name_of("criterion", criterion), rows.units, outliers
     )

@@ -78,7 +78,7 @@ class EM:
         brief = Fitter(
             sample,
             family,
-            rounding_floor(sample.values, problem.n_given),
+            rounding_floor(sample.cells, problem.n_given),
             max_iter=min(10, self.max_iter),
         )
         whole = replace(brief, rows=problem.rows, max_iter=self.max_iter, tol=self.tol)

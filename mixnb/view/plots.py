@@ -6,16 +6,17 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['plot_mixture', 'plot_uncertainty', 'plot_density', 'plot_criterion', 'draw']
+__all__ = ['plot_mixture', 'plot_pairs', 'plot_uncertainty', 'plot_density', 'plot_criterion', 'draw']
 
 # %% ../../nbs/view/02_plots.ipynb #4cef347e
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
@@ -101,7 +102,7 @@ def plot_mixture(
             labels = Rows(values[kept]).evaluate(mixture.components(), groups).labels
         else:
             labels = labels[kept]
-        points, shown = plane.project(values[kept]), np.unique(labels)
+        points, shown = plane.project(mixture.impute(values[kept])), np.unique(labels)
         if points.shape[1] == 1:
             heaps, colours = [points[labels == g, 0] for g in shown], [colour(g) for g in shown]
             bins = _bins(len(points))
@@ -119,6 +120,42 @@ def plot_mixture(
             size = dot_size(len(points))
             ax.scatter(x, y, size, colour(g), marker=marker(g), alpha=0.75, linewidths=0)
     _outline(ax, plane.flatten(mixture), groups, tags)
+    return ax
+
+# %% ../../nbs/view/02_plots.ipynb #1f90376f
+def plot_pairs(
+    mixture: Mixture,
+    values: Floats,
+    groups: Ints,
+    *,
+    columns: Columns = None,
+    tags: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a panel for each pair of `columns`. By default, the five in which the components differ most."""
+    if columns is None:
+        within = mixture.weights @ np.diagonal(mixture.covariances, axis1=1, axis2=2)
+        shown = np.sort(np.argsort(within / np.diag(mixture.covariance()), kind="stable")[:5])
+    else:
+        shown = mixture.positions(columns)
+    if len(shown) > 10:
+        raise ValueError(f"A pairs plot shows at most 10 columns; got {len(shown)}.")
+    if ax is None:
+        ax = plt.subplots(figsize=(1.2 + 1.6 * len(shown),) * 2, layout="constrained")[1]
+    ax.set_axis_off()
+    plain, step = Mixture(*mixture.components()), 1 / len(shown)
+    names = mixture.columns or [f"column {a}" for a in range(mixture.n_features)]
+    labels = Rows(values).evaluate(mixture.components(), groups).labels
+    for row, column in zip(*np.tril_indices(len(shown)), strict=True):
+        panel = ax.inset_axes((column * step, 1 - (row + 1) * step, 0.94 * step, 0.94 * step))
+        pair = shown[[column]] if row == column else shown[[column, row]]
+        plot_mixture(plain, values, columns=pair, groups=groups, labels=labels, tags=tags, ax=panel)
+        for dots in panel.findobj(PathCollection):
+            dots.set_sizes(dots.get_sizes() / 3)
+        bottom, left = row == len(shown) - 1, column == 0 and row > 0
+        panel.set_xlim(*span_of(values[:, pair[0]], 2, 0.15))
+        panel.tick_params(labelbottom=bottom, labelleft=left, left=row != column, labelsize="small")
+        axes_for(panel, str(names[pair[0]]) * int(bottom), str(names[pair[-1]]) * int(left))
     return ax
 
 # %% ../../nbs/view/02_plots.ipynb #b664a5eb
@@ -177,10 +214,19 @@ def plot_density(
         for share, style in zip(shares[::-1], styles[::-1], strict=True):
             ax.plot([], [], style, color=colour(0), label=f"{share:.0%}")
     odd = points[mixture.logpdf(values) < threshold]
-    ax.scatter(
-        odd[:, 0], odd[:, 1], 25, colour(5), marker="x", label="anomaly", zorder=4, clip_on=False
-    )
-    legend_beside(ax)
+    if len(odd):
+        ax.scatter(
+            odd[:, 0],
+            odd[:, 1],
+            25,
+            colour(5),
+            marker="x",
+            label="anomaly",
+            zorder=4,
+            clip_on=False,
+        )
+    if len(odd) or flat.n_features == 2:
+        legend_beside(ax)
     return ax
 
 # %% ../../nbs/view/02_plots.ipynb #c5464d24

@@ -69,7 +69,7 @@ class Bounds:
         # k-means follows the layout of x, so every other start looks at y alone.
         starts = [task.start(size, rng, outputs_only=i % 2 == 1) for i in range(self.n_init)]
         fits = [task.joint_em(start) for start in starts]
-        fit = max(fits, key=lambda fit: round(task.ce_step(*as_gated(fit.parts, task.p))[0], 6))
+        fit = max(fits, key=lambda fit: round(task.ce_step(fit.parts)[0], 6))
         yield Step.of(fit, "trace", model="joint")
         before, enough = -np.inf, self.tol * task.rows.total
         bound = registry.resolve("bound", self.bound)

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.checks import Floats
-from ...core.conditional import ConditionalMixture, Predictor, as_gated
+from ...core.conditional import ConditionalMixture, Predictor
 from ...core.criteria import Evidence
-from ...core.rows import Components, Sums
+from ...core.parts import Components, Sums
 from ...core.threads import in_parallel
 from .experts import Gated, Task
 from .softmax import SoftmaxFitter
@@ -30,7 +30,7 @@ Learner = Callable[[Task], Callable[[Sums, Floats | None], Trained]]
 def softmax_learner(task: Task) -> Callable[[Sums, Floats | None], Trained]:
     """Softmax gates."""
     fitter = SoftmaxFitter(task)
-    return lambda sums, theta: deque(fitter.states(sums, theta), maxlen=1)[0][:2]
+    return lambda sums, theta: deque(fitter.states(sums, theta, max_iter=60), maxlen=1)[0][:2]
 
 
 def joint_learner(task: Task) -> Callable[[Sums, Floats | None], Trained]:
@@ -38,7 +38,7 @@ def joint_learner(task: Task) -> Callable[[Sums, Floats | None], Trained]:
 
     def train(sums: Sums, _: Floats | None) -> Trained:
         fit = task.joint_em(sums)
-        log_likelihood = task.ce_step(*as_gated(fit.parts, task.p))[0]
+        log_likelihood = task.ce_step(fit.parts)[0]
         return Gated(fit.parts, log_likelihood, fit.n_iter, fit.converged), None
 
     return train
@@ -60,7 +60,7 @@ class Recipe(NamedTuple):
 def cross_validate(task: Task, learner: Learner, rng: np.random.Generator) -> list[Recipe]:
     """The recipes tried, from one expert up."""
     rows, p = task.rows, task.p
-    n_folds = min(len(rows), 6 if len(rows) < 1500 else 4)
+    n_folds = min(len(rows), 6 if len(rows) < 1500 else 4 if len(rows) < 5000 else 2)
     outs = [np.arange(len(rows)) % n_folds == fold for fold in range(n_folds)]
     tasks = [replace(task, rows=rows.subset(~out)) for out in outs]
     trainers, seeds = [learner(own) for own in tasks], rng.spawn(n_folds)
@@ -98,7 +98,7 @@ def conditional_step(
         for share, model in members
     ]
     numbers = np.repeat(np.arange(len(parts)), [len(own.weights) for own in parts])
-    joint = Components(*map(np.concatenate, zip(*parts, strict=True)))
+    joint = Components.joined(parts)
     lead, p, q = max(members, key=lambda member: member[0])[1], task.p, len(task.floor)
     size = len(lead.joint.weights)
     n_parameters = (size - 1) * (p + 1) * (p + 2) // 2 + size * q * (2 * p + q + 3) // 2

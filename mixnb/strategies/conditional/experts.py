@@ -16,11 +16,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.checks import Floats
-from ...core.conditional import Experts, as_joint
+from ...core.conditional import Experts
 from ...core.covariance import Full, at_least
 from ...core.fitting import Fit, Fitter, nearest_sums
-from ...core.rows import Components, Rows, Sums
+from ...core.parts import Components, Sums
+from ...core.rows import Rows
+from ..driver import Problem
 from ..floor import GIVEN_FLOOR, rounding_floor
+from ..merge.strategy import Merge
 from ..starts import k_means
 
 # %% ../../../nbs/strategies/conditional/01_experts.ipynb #54b1378a
@@ -95,17 +98,29 @@ class Task:
 
     @staticmethod
     def of(rows: Rows, p: int) -> Task:
-        """The task for a sample, with its floor taken from the rounding of y."""
-        return Task(rows, p, rounding_floor(rows.values[:, p:]) + 1e-9)
+        """The task for a sample, with its floor taken from the rounding of y.
+
+        A gate needs every input, so missing ones are drawn from a joint mixture fitted by exact EM.
+        """
+        if rows.has_gaps:
+            rng = np.random.default_rng(0)
+            *_, last = Merge(average=False).steps(Problem(rows, "density", None, p), rng)
+            floor = rounding_floor(rows.cells[:, p:]) + 1e-9
+            return Task(
+                replace(rows, source=rows.filled(last.mixture.components(), rng), view=None),
+                p,
+                floor,
+            )
+        return Task(rows, p, rounding_floor(rows.cells[:, p:]) + 1e-9)
 
     @cached_property
     def inputs(self) -> Rows:
         """The x columns alone."""
         return replace(self.rows, source=self.rows.values[:, : self.p].copy(), view=None)
 
-    def ce_step(self, gates: Components, experts: Experts) -> tuple[float, Sums]:
+    def ce_step(self, joint: Components) -> tuple[float, Sums]:
         """The conditional log-likelihood, and the sums of (x, y) under h."""
-        sums = self.rows.sums(as_joint(gates, experts))
+        sums, gates = self.rows.sums(joint), joint.marginal(np.arange(self.p))
         return sums.log_likelihood - self.inputs.sums(gates, diagonal=True).log_likelihood, sums
 
     def start(self, size: int, rng: np.random.Generator, outputs_only: bool = False) -> Sums:

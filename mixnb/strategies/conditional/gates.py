@@ -13,8 +13,8 @@ import numpy as np
 
 from ...core.algebra import log_sum
 from ...core.checks import Floats
-from ...core.conditional import Experts
-from ...core.rows import Components
+from ...core.conditional import Experts, as_joint
+from ...core.parts import Components
 from .experts import Prior, Task, fit_experts, raw_moments
 from .tables import Bound, log_V
 
@@ -116,14 +116,14 @@ def iterations(
 
     def score(trial: Gates) -> float:
         try:
-            return task.ce_step(trial.components(), experts)[0]
+            return task.ce_step(as_joint(trial.components(), experts))[0]
         except np.linalg.LinAlgError:  # stretched past being a covariance
             return -np.inf
 
     gates, promise = gates_of(start), np.inf
     prior = Prior.none(task.p, len(task.floor))
     while True:
-        log_likelihood, sums = task.ce_step(gates.components(), experts)
+        log_likelihood, sums = task.ce_step(as_joint(gates.components(), experts))
         yield Iteration(gates.components(), experts, log_likelihood, promise)
         moments = raw_moments(sums)
         experts = fit_experts(moments, prior, task.floor)

@@ -15,7 +15,8 @@ from ...core.checks import Floats
 from ...core.conditional import as_joint
 from ...core.kernel import BLOCK, exponentiate
 from ...core.lanes import WIDE, aligned, log, store, total, wide, wide_of
-from ...core.rows import Sums, packed
+from ...core.parts import Sums
+from ...core.rows import packed
 from ...core.threads import compiled, inlined
 from .experts import Gated, Prior, Task, fit_experts, raw_moments
 from .gates import Gates
@@ -60,11 +61,13 @@ def _normaliser(phi: Floats, w: Floats, theta: Floats, gradient: Floats) -> floa
     for first in range(0, len(phi), BLOCK):
         n_groups = min(BLOCK, len(phi) - first)
         for g in range(n_groups):
-            for k in range(size):
-                logit = wide_of(0.0)
+            for k in range(0, size, 2):
+                other, left, right = min(k + 1, size - 1), wide_of(0.0), wide_of(0.0)
                 for f in range(np.uintp(n_features)):
-                    logit += theta[k, f] * wide(phi, (first + g, f, 0))
-                store(table, (g, k, 0), logit)
+                    left += theta[np.uintp(k), f] * wide(phi, (first + g, f, 0))
+                    right += theta[np.uintp(other), f] * wide(phi, (first + g, f, 0))
+                store(table, (g, k, 0), left)
+                store(table, (g, other, 0), right)
             largest, mass = exponentiate(table, g, live)
             weight = wide(w, (first + g, 0, 0))
             value += weight * (largest + log(mass))
@@ -114,52 +117,78 @@ def _precondition(inverse: Floats, vector: Floats) -> Floats:
 
 
 @compiled
-def _loss(
-    phi: Floats, w: Floats, targets: Floats, penalty: Floats, theta: Floats, gradient: Floats
-) -> float:
+def _convex_part(phi: Floats, w: Floats, penalty: Floats, theta: Floats, gradient: Floats) -> float:
+    """The normaliser and the penalty: all of the loss that does not depend on h."""
     value = _normaliser(phi, w, theta, gradient)
     for k in range(len(theta)):
         for f in range(len(penalty)):
-            value += theta[k, f] * (penalty[f] * theta[k, f] / 2 - targets[k, f])
-            gradient[k, f] += penalty[f] * theta[k, f] - targets[k, f]
+            value += penalty[f] * theta[k, f] ** 2 / 2
+            gradient[k, f] += penalty[f] * theta[k, f]
     return value
+
+
+_MEMORY = 8
 
 
 @compiled
 def _gate_step(
-    phi: Floats, w: Floats, targets: Floats, penalty: Floats, inverse: Floats, theta: Floats
-) -> tuple[Floats, float]:
-    """A theta whose loss is no higher, and that loss."""
-    rounds, theta, trial = 5, theta.copy(), theta.copy()
-    moves, turns = np.empty((rounds, *theta.shape)), np.empty((rounds, *theta.shape))
-    gradient, new_gradient, shares = np.empty(theta.shape), np.empty(theta.shape), np.empty(rounds)
-    loss = _loss(phi, w, targets, penalty, theta, gradient)
-    for i in range(rounds):
-        step = gradient.copy()
-        for j in range(i - 1, -1, -1):
+    phi: Floats,
+    w: Floats,
+    penalty: Floats,
+    inverse: Floats,
+    targets: Floats,
+    memory: Floats,
+    value: float,
+    n_moves: int,
+) -> tuple[float, int]:
+    """Improve theta, memory[0], in place. Return its convex part and the number of moves so far.
+
+    memory[1] is that part's gradient; then come the last moves, and the gradient's turn on each.
+    """
+    theta, gradient, moves, turns = (
+        memory[0],
+        memory[1],
+        memory[2 : 2 + _MEMORY],
+        memory[2 + _MEMORY :],
+    )
+    trial, new_gradient, downhill, shares = (
+        theta.copy(),
+        theta.copy(),
+        theta.copy(),
+        np.empty(_MEMORY),
+    )
+    for _ in range(2 if n_moves else 5):
+        _add(downhill, targets, -1.0, gradient)
+        step, oldest, last = downhill.copy(), max(0, n_moves - _MEMORY), (n_moves - 1) % _MEMORY
+        for move in range(n_moves - 1, oldest - 1, -1):
+            j = move % _MEMORY
             shares[j] = _dot(moves[j], step) / _dot(moves[j], turns[j])
             _add(step, step, -shares[j], turns[j])
         step = _precondition(inverse, step)
-        if i:
-            scale = _dot(moves[i - 1], turns[i - 1]) / _dot(
-                turns[i - 1], _precondition(inverse, turns[i - 1])
+        scale = 0.25
+        if n_moves:
+            scale = _dot(moves[last], turns[last]) / _dot(
+                turns[last], _precondition(inverse, turns[last])
             )
-            _add(step, step, scale - 1, step)
-        for j in range(i):
+        _add(step, step, scale - 1, step)
+        for move in range(oldest, n_moves):
+            j = move % _MEMORY
             _add(step, step, shares[j] - _dot(turns[j], step) / _dot(moves[j], turns[j]), moves[j])
-        slope, length, new_loss = _dot(step, gradient), 1.0 if i else 0.25, np.inf
-        while slope * length > 1e-9:
-            _add(trial, theta, -length, step)
-            new_loss = _loss(phi, w, targets, penalty, trial, new_gradient)
-            if new_loss < loss - 1e-4 * length * slope:
+        for _ in range(30):
+            slope = _dot(step, downhill)
+            if not slope > 1e-7:
                 break
-            length /= 4
-        if not new_loss < loss:
-            break
-        _add(moves[i], trial, -1.0, theta)
-        _add(turns[i], new_gradient, -1.0, gradient)
-        theta, trial, gradient, new_gradient, loss = trial, theta, new_gradient, gradient, new_loss
-    return theta, loss
+            _add(trial, theta, 1.0, step)
+            new_value = _convex_part(phi, w, penalty, trial, new_gradient)
+            if new_value - value - _dot(step, targets) < -1e-4 * slope:
+                _add(moves[n_moves % _MEMORY], step, 0.0, step)
+                _add(turns[n_moves % _MEMORY], new_gradient, -1.0, gradient)
+                _add(theta, trial, 0.0, trial)
+                _add(gradient, new_gradient, 0.0, new_gradient)
+                value, n_moves = new_value, n_moves + 1
+                break
+            _add(step, step, -0.75, step)
+    return value, n_moves
 
 # %% ../../../nbs/strategies/conditional/05_softmax.ipynb #7b8e8e90
 class State(NamedTuple):
@@ -190,7 +219,10 @@ class SoftmaxFitter:
     ) -> Iterator[State]:
         """Each iteration, from the sums of a start and, if it has them, its gates."""
         task, features, size = self.task, self.features, len(sums.counts)
-        theta = np.zeros((size, len(features.penalty))) if theta is None else theta
+        memory, n_moves = np.zeros((2 + 2 * _MEMORY, size, len(features.penalty))), 0
+        memory[0] = 0 if theta is None else theta
+        fixed = self.phi, self.w, features.penalty
+        value = _convex_part(*fixed, memory[0], memory[1])
         inverse, before = (
             np.linalg.inv(self.gram / (16 * size) + np.diag(features.penalty)),
             -np.inf,
@@ -201,18 +233,17 @@ class SoftmaxFitter:
             targets = np.ascontiguousarray(
                 moments[:, features.left, features.right] * features.factors
             )
-            theta, _ = _gate_step(self.phi, self.w, targets, features.penalty, inverse, theta)
-            gates = features.gates(theta).components()
-            log_likelihood, sums = task.ce_step(gates, experts)
+            value, n_moves = _gate_step(*fixed, inverse, targets, memory, value, n_moves)
+            theta = memory[0].copy()
+            joint = as_joint(features.gates(theta).components(), experts)
+            log_likelihood, sums = task.ce_step(joint)
             objective = (
                 log_likelihood
                 + self.prior.log_density(experts)
                 - (theta**2 @ features.penalty).sum() / 2
             )
             converged = objective - before < self.tol * task.rows.total
-            yield State(
-                Gated(as_joint(gates, experts), log_likelihood, n_iter, converged), theta, objective
-            )
+            yield State(Gated(joint, log_likelihood, n_iter, converged), theta, objective)
             if converged:
                 return
             before = objective

@@ -13,8 +13,9 @@ import numpy as np
 from ...core.checks import Floats, Ints
 from ...core.costs import baggenstoss
 from ...core.joins import exact
+from ...core.parts import Components
 from ...core.reduction import merge_greedily
-from ...core.rows import Components, Rows
+from ...core.rows import Rows
 from ...core.threads import compiled
 
 # %% ../../../nbs/strategies/merge/01_moves.ipynb #c6d011b0
@@ -56,7 +57,12 @@ def misfit(rows: Rows, parts: Components, favour: float = 0.0) -> Misfit:
     """Measure each component against its rows. A larger `favour` favours the longer axes."""
     variances, axes = np.linalg.eigh(parts.covariances)
     shares = rows.evaluate(parts, probabilities=True).table * rows.row_weights[:, None]
-    sums = _powers(rows.values, shares, parts.means, np.ascontiguousarray(axes))
+    sums = _powers(
+        rows.filled(parts) if rows.has_gaps else rows.values,
+        shares,
+        parts.means,
+        np.ascontiguousarray(axes),
+    )
     _, m1, m2, m3, m4 = (sums / np.maximum(sums[:, :1], 1e-300)).transpose(1, 0, 2)
     variance = np.maximum(m2 - m1**2, 1e-3 * np.abs(variances) + 1e-100)
     skewness = (m3 - 3 * m1 * m2 + 2 * m1**3) / variance**1.5
@@ -81,7 +87,7 @@ def split(parts: Components, found: Misfit, chosen: Ints, gentle: bool = True) -
     weights[chosen] /= 2
     means[chosen], covariances[chosen] = parts.means[chosen] - moves, narrowed - stretch
     halves = weights[chosen], parts.means[chosen] + moves, narrowed + stretch
-    return Components(*map(np.concatenate, zip((weights, means, covariances), halves, strict=True)))
+    return Components.joined([(weights, means, covariances), halves])
 
 
 def merge_closest(parts: Components, size: int = 1, max_closeness: float = -np.inf) -> Components:

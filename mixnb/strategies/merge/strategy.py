@@ -8,7 +8,7 @@ __all__ = ['race', 'Merge']
 # %% ../../../nbs/strategies/merge/04_strategy.ipynb #ed378d40
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,10 +18,11 @@ from ...core.covariance import Family, Full, resolve_families
 from ...core.criteria import Criterion
 from ...core.fitting import Fit, Fitter, nearest_sums
 from ...core.mixture import Mixture
-from ...core.rows import Components, Rows
+from ...core.parts import Components
+from ...core.rows import Rows
 from ...core.threads import in_parallel
 from ..driver import Problem, Step
-from ..floor import rounding_floor
+from ..floor import rounding_floor, spacing_floor
 from .averaging import Shrunk, average
 from .moves import merge_closest
 from mixnb.strategies.merge.training import (
@@ -126,7 +127,14 @@ class Merge:
 
     def _floor(self, problem: Problem, sample: Rows) -> Floats:
         if self.min_std is None:
-            return rounding_floor(sample.values, problem.n_given)
+            # A much-repeated row would draw a component onto itself, so then the floor is higher.
+            repeats = (
+                sample.row_weights.max() > 10 * np.median(sample.row_weights)
+                and not problem.n_given
+            )
+            return (
+                spacing_floor(sample) if repeats else rounding_floor(sample.cells, problem.n_given)
+            )
         least, units = check_floats("min_std", self.min_std), problem.rows.units
         if least.shape not in ((), units.typical.shape):
             raise ValueError(
@@ -205,10 +213,12 @@ def _averaged(fitter: Fitter, whole: Fitter, fits: list[Fit]) -> Iterator[Step]:
     # A sample is sorted by distance from the centre, so these folds are alike in it.
     folds = np.arange(len(sample)) % 5
     members, held_out = average(fitter, folds, starts)
-    facts = {
+    facts: dict[str, Any] = {
         "move": "average" if len(members) > 1 else "end",
-        "held_out": (held_out, sample.row_weights),
     }
+    whole_rows = np.isfinite(sample.cells).all(axis=1)  # only their scores can be compared
+    if whole_rows.mean() > 0.2:
+        facts["held_out"] = held_out[whole_rows], sample.row_weights[whole_rows]
     if len(members) == 1:
         yield Step.of(whole.polish(fits[0]), "final", None, **facts)
         return

@@ -16,7 +16,7 @@ from ...core.checks import Floats
 from ...core.covariance import Full, at_least
 from ...core.criteria import Criterion
 from ...core.fitting import Fit, Fitter
-from ...core.rows import Components
+from ...core.parts import Components
 from .moves import merge_closest, misfit, prune, split
 
 # %% ../../../nbs/strategies/merge/02_training.ipynb #1b03c240

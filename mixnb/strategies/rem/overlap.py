@@ -13,7 +13,7 @@ import numpy as np
 
 from ...core.checks import Floats, Ints
 from ...core.factors import cholesky
-from ...core.rows import Components
+from ...core.parts import Components
 from ...core.threads import compiled, inlined
 
 # %% ../../../nbs/strategies/rem/02_overlap.ipynb #64c91eec

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.checks import Floats, Ints
-from ...core.rows import Components, Rows
+from ...core.parts import Components
+from ...core.rows import Rows
 from ...core.threads import compiled
 from .overlap import log_overlaps
 

@@ -18,6 +18,7 @@ from ...core.covariance import Full
 from ...core.criteria import Criterion
 from ...core.fitting import Fitter, specks
 from ...core.rows import Rows
+from ...core.sources import SMALL_CELLS
 from ..driver import Problem, Step
 from .overlap import log_overlaps
 from .peaks import DecisionGraph, count_standing_out, published_graph
@@ -84,11 +85,6 @@ class PublishedREM:
 
     def decision_graph(self, rows: Rows) -> DecisionGraph:
         """The decision graph of the rows. A row of no weight has no density and no distance."""
-        if len(rows) > MOST_ROWS:
-            raise ValueError(
-                f"rem-published compares all pairs of rows and takes at most {MOST_ROWS:,}; X has "
-                f"{len(rows):,}. Pass a sample, or use strategy='rem'."
-            )
         live = rows.row_weights > 0
         settings = self.density, self.n_neighbors, self.bandwidth, rows.on_pass
         found = published_graph(rows.values[live], rows.row_weights[live], *settings)
@@ -122,7 +118,16 @@ class PublishedREM:
 
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         """Yield the nested models, from all the exemplars down to one."""
-        rows = problem.rows
+        if len(rows := problem.rows) > MOST_ROWS or len(rows) * rows.source.shape[1] > SMALL_CELLS:
+            raise ValueError(
+                f"rem-published compares all pairs of rows, and takes at most {MOST_ROWS:,} rows and "
+                f"{SMALL_CELLS:,} cells; X has shape {rows.source.shape}. Pass a sample, or use strategy='rem'."
+            )
+        rows = replace(
+            rows,
+            source=np.asarray(rows.source),
+            weights=None if rows.weights is None else np.asarray(rows.weights, float),
+        )
         graph = self.decision_graph(rows)
         exemplars = self._exemplars(graph, problem.size)
         # The second term keeps covariances definite in units where the ridge is lost to rounding.

@@ -9,7 +9,8 @@ __all__ = ['ridgeline', 'join_components']
 import numpy as np
 
 from ...core.checks import Floats, Ints
-from ...core.rows import Components, Rows
+from ...core.parts import Components
+from ...core.rows import Rows
 
 # %% ../../../nbs/strategies/rem/07_ridgeline.ipynb #5cf96689
 _STOPS = np.r_[0, 1 / (1 + np.exp(-np.linspace(-6, 6, 33)[1:-1])), 1][:, None]

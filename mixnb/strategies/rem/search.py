@@ -17,7 +17,7 @@ from ...core.checks import Floats, Ints
 from ...core.covariance import Family
 from ...core.criteria import Criterion, bic
 from ...core.fitting import Fit, Fitter, nearest_sums
-from ...core.rows import Sums
+from ...core.parts import Sums
 from ...core.threads import in_parallel
 from .overlap import log_overlaps
 from .pruning import costs_of, first_to_empty
