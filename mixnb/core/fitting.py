@@ -37,7 +37,7 @@ def moments(
     """Weights, means, and the counts and scatters that a family should see."""
     n_components, d = centres.shape
     weights, means, seen, spread = counts.copy(), centres.copy(), counts.copy(), scatters.copy()
-    pooled, n = np.zeros(d), 0.0
+    pooled, n = np.zeros((d, d)), 0.0
     for k in range(n_components):
         seen[k] += 2e-15  # an empty component keeps its place instead of dividing by zero
         n += seen[k]
@@ -48,12 +48,15 @@ def moments(
                 means[k, a] += move
                 for b in range(np.uintp(d)):
                     spread[k, a, b] -= move * shifts[k, b]
-            pooled[a] += spread[k, a, a]
+            for b in range(np.uintp(d if prior else 0)):
+                pooled[a, b] += spread[k, a, b]
     for k in range(n_components):
         weights[k] = seen[k] / n
         seen[k] += prior
         for a in range(d):
-            spread[k, a, a] += prior * pooled[a] / n + seen[k] * floor[a]
+            for b in range(np.uintp(d if prior else 0)):
+                spread[k, a, b] += prior * pooled[a, b] / n
+            spread[k, a, a] += seen[k] * floor[a]
     return weights, means, seen, spread
 
 # %% ../../nbs/core/12_fitting.ipynb #18ee90d8
@@ -113,15 +116,20 @@ class Fitter:
         )
         return Components(weights, means, self.family.estimate(counts, scatters, previous))
 
-    def run(self, sums: Sums) -> Fit:
-        """Alternate the two steps, starting with an M-step on `sums`."""
+    def run(self, sums: Sums, aim: float = -np.inf) -> Fit:
+        """Alternate the two steps, starting with an M-step on `sums`.
+
+        A run gives up early once it is climbing too slowly to reach a log-likelihood of `aim`.
+        """
         before, previous, n_iter, converged = -np.inf, None, 0, False
         enough = self.tol * self.rows.total
         while n_iter < self.max_iter and not converged:
             parts = self.maximise(sums, previous)
             sums = self.expect(parts)
-            converged = abs(sums.log_likelihood - before) < enough
+            converged = abs(gain := sums.log_likelihood - before) < enough
             before, previous, n_iter = sums.log_likelihood, parts.covariances, n_iter + 1
+            if sums.log_likelihood + 8 * gain < aim:
+                break
         n_parameters = count_parameters(self.family, *parts.means.shape)
         evidence = Evidence(sums.log_likelihood, sums.entropy, n_parameters, self.rows.total)
         return Fit(parts, sums, evidence, self.family, n_iter, converged)
@@ -138,14 +146,14 @@ class Fitter:
             range(1, most + 1), budget, key=lambda size: count_parameters(self.family, size, d)
         )
 
-    def run_dropping(self, sums: Sums) -> Fit:
+    def run_dropping(self, sums: Sums, aim: float = -np.inf) -> Fit:
         """As `run`, but drop components with too few rows to fix their shape, and fit again."""
         d, free = self.rows.n_columns, self.family.n_parameters
         own = free(2, d) - free(1, d)  # a component's own covariance parameters
-        fit, least = self.run(sums), 2 if self.prior or own == 0 else 3 + 2 * d * (own > d)
+        fit, least = self.run(sums, aim), 2 if self.prior or own == 0 else 3 + 2 * d * (own > d)
         while fit.size > 1 and (counts := fit.sums.counts).min() < least:
             kept = np.flatnonzero(counts >= min(least, counts.max()))[: fit.size - 1]
-            fit = self.run(self.expect(fit.parts.take(kept)))
+            fit = self.run(self.expect(fit.parts.take(kept)), aim)
         return fit
 
 # %% ../../nbs/core/12_fitting.ipynb #58483f36

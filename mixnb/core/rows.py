@@ -91,6 +91,8 @@ class Rows:
         Called before each piece of work. The driver uses it for progress and interruption.
     origin : (n,) or None
         In a sample, each row's number in the table that it came from.
+    is_partial : bool
+        In a sample, whether any distinct row was left out.
     """
 
     source: Any
@@ -98,6 +100,7 @@ class Rows:
     view: Units | None = None
     on_pass: Callable[[], None] = field(default=_nothing, repr=False)
     origin: Ints | None = None
+    is_partial: bool = False
     _ignored: Ints = field(default_factory=lambda: _NO_ROWS, repr=False)
 
     def __len__(self) -> int:
@@ -160,8 +163,8 @@ class Rows:
         They keep this view, and their weights sum to `total`.
         """
         standard = self.units if (self.units.scale != 1).any() else describe(self)
-        values, weights, numbers = draw(self, size, standard)
-        return Rows(values, weights, self.view, self.on_pass, numbers)
+        (values, weights, numbers), is_partial = draw(self, size, standard)
+        return Rows(values, weights, self.view, self.on_pass, numbers, is_partial)
 
     def working_sample(self, size: int) -> Rows:
         """A sample for a search to run on, held in this view's coordinates.
@@ -171,7 +174,14 @@ class Rows:
         """
         sample = self.sample(size)
         snapped, weights = np.round(sample.cells * 2.0**30) / 2.0**30, sample.weights
-        return Rows(snapped, weights / max(1.0, weights.min()), None, self.on_pass, sample.origin)
+        return Rows(
+            snapped,
+            weights / max(1.0, weights.min()),
+            None,
+            self.on_pass,
+            sample.origin,
+            sample.is_partial,
+        )
 
     def sums(
         self,

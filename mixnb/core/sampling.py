@@ -94,8 +94,8 @@ def _winners(units: Units, chance: float, heavy: Flags | None, block: Rows, star
     return _distinct((block.source[kept].astype(np.float64), weights[kept], start + kept), units)
 
 
-def draw(rows: Rows, size: int, units: Units) -> Drawn:
-    """At most `size` distinct rows that stand for the table, given units that standardise it."""
+def draw(rows: Rows, size: int, units: Units) -> tuple[Drawn, bool]:
+    """At most `size` distinct rows that stand for the table, and whether any were left out."""
     chance, heavy = 1.0, None
     if len(rows) > 4 * size:
         tally = rows.fold(partial(_ticket_weights, units), operator.add)
@@ -106,4 +106,6 @@ def draw(rows: Rows, size: int, units: Units) -> Drawn:
     drawn = rows.fold(partial(_winners, units, chance, heavy), concatenated)
     drawn = drawn if rows.is_small else _distinct(drawn, units)
     values, weights, numbers = _thinned(drawn, size) if len(drawn[0]) > size else drawn
-    return values, weights if chance == 1 else weights * (rows.total / weights.sum()), numbers
+    if len(drawn[0]) <= size and np.isclose(weights.sum(), rows.total, rtol=1e-12):
+        return drawn, False
+    return (values, weights * (rows.total / weights.sum()), numbers), True

@@ -217,7 +217,7 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
             {
                 "Clusters": clusters.rename_axis("cluster"),
                 "Centres": centres.rename_axis("cluster"),
-                "Best candidates": rivals(self.path_),
+                "Close rivals": rivals(self.path_),
             },
         )
 

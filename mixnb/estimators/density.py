@@ -189,9 +189,7 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
         rule = f"log-density under {self.threshold():.4g}, for {self.false_alarm_rate:.3g} of rows"
         facts = model_facts(self.path_) | self._remarks | {"Anomalies": rule}
         return Summary(
-            f"A density of {counted(self._n, 'row')}",
-            facts,
-            {"Best candidates": rivals(self.path_)},
+            f"A density of {counted(self._n, 'row')}", facts, {"Close rivals": rivals(self.path_)}
         )
 
     def plot(self, kind: str = "density", *, ax: Axes | None = None, **options: Any) -> Axes:

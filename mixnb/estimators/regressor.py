@@ -365,7 +365,7 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
             counted(self.n_features_in_, "input"),
             counted(self._n, "row"),
         )
-        tables = {"Best candidates": rivals(self.path_)}
+        tables = {"Close rivals": rivals(self.path_)}
         return Summary(
             "{} given {}, from {}".format(*sizes), model_facts(self.path_) | self._remarks, tables
         )

@@ -27,7 +27,7 @@ from ..core.mixture import Columns, Mixture
 from ..core.rows import Rows
 from ..core.tables import read_table
 from ..strategies.driver import Path
-from .method_plots import plot_peaks
+from .method_plots import plot_peaks, plot_pruning
 from mixnb.view.style import (
     MOST_POINTS,
     axes_for,
@@ -282,7 +282,11 @@ def draw(
     options: Mapping[str, Any],
 ) -> Axes:
     """Draw one of an estimator's own `kinds` of plot, or one of those that any path has."""
-    of_path = {"criterion": plot_criterion, "decision": plot_peaks} if path else {}
+    of_path = (
+        {"criterion": plot_criterion, "decision": plot_peaks, "pruning": plot_pruning}
+        if path
+        else {}
+    )
     every = {**kinds, **{name: partial(plot, path) for name, plot in of_path.items() if path}}
     check_choice("kind", kind, *every)
     return every[kind](ax=ax, **options)

@@ -69,6 +69,7 @@ def model_facts(path: Path) -> dict[str, str]:
     model = counted(step.mixture.n_components, "Gaussian component")
     model += f", family {info['family']}" if "family" in info else ""
     model += f", from an average of {info['fits']} fits" if "fits" in info else ""
+    model += f", differing in {info['directions']} directions" if "directions" in info else ""
     facts = {
         "Model": model,
         "Chosen": f"by the {path.strategy} strategy, from {counted(len(path), 'model')}",
@@ -90,13 +91,16 @@ def components_table(mixture: Mixture) -> pd.DataFrame:
 
 
 def rivals(path: Path, most: int = 5) -> pd.DataFrame:
-    """The best-scoring candidates, with each score as its distance from the chosen model's."""
+    """The best candidate of each size, with its score as the distance from the chosen model's."""
     steps = path.to_frame().query("role == 'candidate'")
     if "held out" in steps:
         return steps.nlargest(most, ["share", "held out"])[
             ["model", "experts", "held out", "share"]
         ]
-    steps = steps.nsmallest(most, path.criterion)
+    # Families that give much the same answer would crowd out the other sizes.
+    steps = (
+        steps.sort_values(path.criterion, kind="stable").drop_duplicates("components").head(most)
+    )
     gap = f"{path.criterion.upper()} less the choice's"
     steps[gap] = (steps[path.criterion] - path.chosen.score).round(1)
     return steps[[c for c in ("components", "family", gap, "support") if c in steps]].dropna(

@@ -99,7 +99,7 @@ class Merge:
     rule: Literal["evidence", "published"] = "evidence"
     direction: Literal["up", "down"] = "up"
     criterion: str | Criterion = "bic"
-    families: Sequence[str | Family] = ("VII", "VVI", "EEE", "VEE", "VVV")
+    families: Sequence[str | Family] = ("VEI", "VVI", "EEE", "VEE", "VVV")
     average: bool = True
     max_closeness: float | None = None
     split_threshold: float = 1.0
@@ -187,7 +187,7 @@ class Merge:
             _at_size(fitter, fit, problem.size) if problem.size else fit for fit in best.values()
         ]
         fits.sort(key=lambda fit: round(criterion(fit.evidence), 6))
-        whole = replace(fitter, rows=problem.rows if len(sample) >= self.sample_size else sample)
+        whole = replace(fitter, rows=problem.rows if sample.is_partial else sample)
         if (
             self.average
             and not published

@@ -17,7 +17,7 @@ from ...core.covariance import Full, at_least
 from ...core.criteria import Criterion
 from ...core.fitting import Fit, Fitter
 from ...core.parts import Components
-from .moves import merge_closest, misfit, prune, split
+from .moves import merge_closest, misfit, prune, split, split_worst
 
 # %% ../../../nbs/strategies/merge/02_training.ipynb #1b03c240
 class Move(NamedTuple):
@@ -77,12 +77,10 @@ MOST_COMPONENTS = 200
 
 def grown(fitter: Fitter, fit: Fit, most: int = MOST_COMPONENTS, share: float = 0.34) -> Fit | None:
     """The fit after splitting a `share` of its components, or None if none can be split."""
-    found, counts = misfit(fitter.rows, fit.parts, favour=0.25), fit.sums.counts
-    order = np.argsort(-(counts * np.minimum(found.size, 2) ** 2).round(6), kind="stable")
-    chosen = order[counts[order] >= 6][: min(int(np.ceil(share * fit.size)), most - fit.size)]
-    return (
-        fitter.run_dropping(fitter.expect(split(fit.parts, found, chosen))) if chosen.size else None
+    parts = split_worst(
+        fitter.rows, fit, max(0, min(int(np.ceil(share * fit.size)), most - fit.size))
     )
+    return fitter.run_dropping(fitter.expect(parts)) if len(parts.weights) > fit.size else None
 
 
 def by_evidence(

@@ -8,29 +8,42 @@ __all__ = ['REM']
 # %% ../../../nbs/strategies/rem/08_default.ipynb #c6ca6989
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ...core import registry
 from ...core.checks import Ints, check_choice, check_count
-from ...core.covariance import Diagonal, Family, Full, resolve_families
+from ...core.covariance import FOURTEEN, Diagonal, Family, Full, resolve_families
 from ...core.criteria import Criterion
-from ...core.fitting import Fitter, specks
+from ...core.fitting import Fit, Fitter, specks
+from ...core.parts import Components
 from ...core.rows import Rows
-from ...core.threads import in_parallel
-from ..driver import Problem, Step
+from ..driver import Problem, Role, Step
 from ..floor import rounding_floor, spacing_floor
-from .peaks import default_graph, generous_count
+from .peaks import DecisionGraph, default_graph, generous_count
 from .ridgeline import join_components
-from .search import Level, candidates, pruning_path
+from .search import Search, pruning_path
+from .strays import rare_components
+from .subspace import MOST_COLUMNS, subspace_of
 from .vote import vote
 
 # %% ../../../nbs/strategies/rem/08_default.ipynb #405feffb
+def _peaks(whole: Rows, size: int, wanted: int) -> tuple[Rows, DecisionGraph, Ints]:
+    """A sample, its decision graph and its exemplars. A table of many peaks gets a larger sample."""
+    sample = whole.working_sample(max(size, 8 * wanted))
+    # Filled-in rows line up, and would make peaks of their own.
+    graph = default_graph(sample.values, sample.on_pass, gappy=np.isnan(sample.cells).any(axis=1))
+    count = max(generous_count(graph), wanted)
+    if sample.is_partial and 30 * count > size and size < 12_000:
+        return _peaks(whole, 12_000, wanted)
+    return sample, graph, graph.top(count)
+
+
 def _grouped(rows: Rows, exemplars: Ints) -> tuple[Rows, Ints]:
-    """The rows sorted by nearest exemplar, so that a pass can skip far components."""
+    """The rows sorted by nearest exemplar, so that a pass can skip far components, and their order."""
     order = np.argsort(rows.evaluate(specks(rows.values[exemplars])).labels, kind="stable")
-    grouped = rows.subset(order)
-    return grouped, np.argsort(order)[exemplars]
+    return rows.subset(order), order
 
 # %% ../../../nbs/strategies/rem/08_default.ipynb #6119bd9f
 @registry.register("strategy", "rem")
@@ -42,69 +55,125 @@ class REM:
     ----------
     criterion : name or Criterion
     families : sequence of names or Family
-        The covariance families to try.
+        The covariance families to try, the plainest first.
     vote : bool
         If False, take the best score without a vote.
     join : bool
         If False, every component is a cluster.
+    sphere : bool
+        Whether the peaks of the sphered rows are tried too.
+    subspace : bool
+        Whether the clusters of a wide table are sought in a subspace.
     sample_size : int
-        The most distinct rows that the search looks at.
+        The most distinct rows that the search looks at: half as many in a subspace, and at least
+        12,000 if they show very many peaks.
     """
 
     criterion: str | Criterion = "icl"
-    families: Sequence[str | Family] = ("EII", "VII", "VVI", "EEE", "VEE", "VVV")
+    families: Sequence[str | Family] = FOURTEEN
     vote: bool = True
     join: bool = True
-    sample_size: int = 10_000
+    sphere: bool = True
+    subspace: bool = True
+    sample_size: int = 4000
 
     def __post_init__(self) -> None:
         registry.resolve("criterion", self.criterion)
         resolve_families(self.families)
-        check_choice("vote", self.vote, True, False)
-        check_choice("join", self.join, True, False)
+        for name in ("vote", "join", "sphere", "subspace"):
+            check_choice(name, getattr(self, name), True, False)
         check_count("sample_size", self.sample_size, least=100)
 
+    def _choose(self, search: Search, problem: Problem) -> tuple[list[Fit], Any, int, Ints | None]:
+        """The candidates, their support, the winner's position, and its components' clusters."""
+        for fixed in (False, True):
+            fits = search.at(problem.size or 1) if fixed else search.run()
+            scores = np.array([search.criterion(fit.evidence) for fit in fits]).round(6)
+            winner, support = (
+                vote(search.rows, fits, scores)
+                if self.vote
+                else (int(scores.argmin()), scores * np.nan)
+            )
+            clusters = np.arange(fits[winner].size) if problem.goal == "clusters" else None
+            if self.join and clusters is not None and not fixed:
+                clusters = join_components(search.rows, fits[winner].parts)
+            if problem.size in (
+                None,
+                fits[winner].size if clusters is None else len(set(clusters)),
+            ):
+                break
+        return fits, support, winner, clusters
+
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
-        """Yield the pruning paths, then the candidates, then the choice."""
-        criterion = registry.resolve("criterion", self.criterion)
-        families = resolve_families(self.families)
-        sample = problem.rows.working_sample(max(self.sample_size, 8 * (problem.size or 0)))
-        graph = default_graph(sample.values, sample.on_pass)
-        peaks = graph.top(max(generous_count(graph), problem.size or 1))
-        rows, exemplars = _grouped(sample, peaks)
+        """Yield the pruning path, then the candidates, then the choice."""
+        whole, size, space, d = problem.rows, self.sample_size, None, problem.rows.n_columns
+        if (
+            self.subspace
+            and problem.goal == "clusters"
+            and (d > MOST_COLUMNS or (d > 3 and whole.total < 4 * d))
+        ):
+            whole = whole.working_sample(min(20_000, 8_000_000 // d))
+            space = subspace_of(whole)
+            whole, size = space.project(whole), size // 2
+        sample, graph, peaks = _peaks(whole, size, problem.size or 1)
+        rows, order = _grouped(sample, peaks)
         floor = (
             spacing_floor(rows)
             if problem.goal == "clusters"
             else rounding_floor(rows.cells, problem.n_given)
         )
-        fitter = Fitter(rows, Full(), floor)
+        fitter, exemplars = Fitter(rows, Full(), floor, tol=2e-4), np.argsort(order)[peaks]
+        pruner = fitter if fitter.largest_size(3) == 3 else replace(fitter, family=Diagonal())
+        path = pruning_path(
+            pruner, exemplars[: max(1, pruner.largest_size(min(len(peaks), len(rows) // 8)))]
+        )
+        families = resolve_families(self.families)
+        if rows.n_columns == 1:  # only equal or varying variances remain
+            families = list(
+                {family.n_parameters(2, 1): family for family in families[::-1]}.values()
+            )[::-1]
+        search = Search(
+            fitter,
+            families,
+            registry.resolve("criterion", self.criterion),
+            path,
+            exemplars,
+            self.sphere,
+        )
+        fits, support, winner, clusters = self._choose(search, problem)
+        best = fits[winner]
+        if sample.is_partial:
+            best = replace(fitter, rows=whole).polish(best)
+            if (
+                clusters is not None
+                and not problem.size
+                and (rare := rare_components(whole, best.parts, floor))
+            ):
+                clusters = np.r_[clusters, best.size + np.arange(len(rare))]
+                best = best._replace(parts=Components.joined([best.parts, *rare]))
 
-        def prune(family: Family) -> dict[int, Level]:
-            own = replace(fitter, family=family)
-            return pruning_path(own, exemplars[: max(1, own.largest_size(len(exemplars)))])
+        def step(fit: Fit, role: Role, groups: Ints | None = None, **info: Any) -> Step:
+            return Step.of(
+                fit._replace(parts=space.lift(fit.parts)) if space else fit, role, groups, **info
+            )
 
-        shapes: list[Family] = [Full(), Diagonal()]
-        paths = list(in_parallel(prune, shapes))
-        for level in (level for path in paths for level in path.values()):
-            kept = peaks[np.isin(exemplars, level.exemplars)]
-            yield Step.of(level.fit, "trace", theta=level.theta, exemplars=kept, graph=graph)
-
-        for size in dict.fromkeys([None, problem.size]):
-            fits = candidates(fitter, families, paths, rows.values[exemplars], criterion, size)
-            if size:  # prefer fits in which every cluster has rows of its own
-                fits = [f for f in fits if len(set(rows.evaluate(f.parts).labels)) == size] or fits
-            scores = np.array([criterion(fit.evidence) for fit in fits]).round(6)
-            winner, support = int(scores.argmin()), np.full(len(fits), np.nan)
-            if self.vote:
-                winner, support = vote(rows, fits, scores)
-            joining = self.join and problem.goal == "clusters" and size is None
-            clusters = join_components(rows, fits[winner].parts) if joining else None
-            found = fits[winner].size if clusters is None else len(set(clusters))
-            if problem.size in (None, found):
-                break
-        for fit, backing in zip(fits, support, strict=True):
-            yield Step.of(fit, support=backing)
-        fit = fits[winner]
-        if len(sample) >= self.sample_size:
-            fit = replace(fitter, rows=problem.rows).polish(fit)
-        yield Step.of(fit, "final", clusters)
+        # A wide mixture is large, so only as much history is kept as fits in about 100 MB.
+        levels = sorted(path.values(), key=lambda level: abs(level.fit.size - best.size))
+        room = np.cumsum([level.fit.size for level in levels]) * d * d < 4e6
+        for level in sorted(levels[: max(1, room.sum())], key=lambda level: -level.fit.size):
+            facts = {
+                "exemplars": order[level.exemplars],
+                "weights": level.fit.parts.weights,
+                "graph": graph,
+            }
+            yield step(level.fit, "trace", theta=level.theta, **facts)
+        ranked = np.argsort([search.criterion(fit.evidence) for fit in fits])
+        for i in sorted(ranked[np.cumsum([fits[i].size for i in ranked]) * d * d < 8e6]):
+            yield step(fits[i], "candidate", support=support[i])
+        yield step(
+            best,
+            "final",
+            clusters,
+            support=support[winner],
+            **({"directions": space.axes.shape[1]} if space else {}),
+        )

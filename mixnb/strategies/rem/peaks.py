@@ -17,7 +17,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.checks import Floats, Ints
+from ...core.checks import Flags, Floats, Ints
 from .neighbours import kernel_sums, nearest
 
 # %% ../../../nbs/strategies/rem/01_peaks.ipynb #45db737a
@@ -38,6 +38,12 @@ class DecisionGraph:
         """log(distance * density), (n,). A copy of an earlier row has none."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.where(self.distance > 0, np.log(self.distance) + self.log_density, -np.inf)
+
+    def spread_over(self, used: Flags) -> DecisionGraph:
+        """This graph of the `used` rows, in a longer table. The others get no density or distance."""
+        graph = DecisionGraph(np.full(len(used), -np.inf), np.zeros(len(used)))
+        graph.log_density[used], graph.distance[used] = self.log_density, self.distance
+        return graph
 
     def top(self, count: int) -> Ints:
         """The numbers of the `count` most prominent rows, best first."""
@@ -89,22 +95,32 @@ def published_graph(
     return graph_of(values, log_sums - d * math.log(bandwidth * math.sqrt(2 * math.pi)), on_pass)
 
 # %% ../../../nbs/strategies/rem/01_peaks.ipynb #eb70f256
-def default_graph(values: Floats, on_pass: Callable[[], None] = lambda: None) -> DecisionGraph:
-    """The decision graph of distinct, standardised rows (n, d), by mean neighbour distance."""
-    distances = nearest(values, min(len(values), usual_neighbours(len(values))), on_pass)[0]
-    radius = distances.sum(axis=1) / max(1, distances.shape[1] - 1)
+def default_graph(
+    values: Floats,
+    on_pass: Callable[[], None] = lambda: None,
+    most_neighbours: int = 30,
+    gappy: Flags | None = None,
+) -> DecisionGraph:
+    """The decision graph of distinct, standardised rows (n, d), by mean neighbour distance.
+
+    Rows marked `gappy` take no part, unless they are most of the table.
+    """
+    if gappy is not None and 0 < gappy.mean() < 0.7:
+        return default_graph(values[~gappy], on_pass).spread_over(~gappy)
+    k = min(len(values), usual_neighbours(len(values)), most_neighbours)
+    radius = nearest(values, k, on_pass)[0].sum(axis=1) / max(1, k - 1)
     # Rounded, so that rows tied by symmetry stay tied whatever order the columns come in.
     return graph_of(values, -np.log(radius + 1e-300).round(10), on_pass)
 
 
 def generous_count(graph: DecisionGraph) -> int:
-    """How many exemplars to start from: at most 100, and one for eight rows."""
+    """How many exemplars to start from: at most 400, and one for four rows."""
     return max(
         1,
         min(
             10 + int((graph.log_prominence > 0).sum()),
-            100,
-            int(np.count_nonzero(graph.distance)) // 8,
+            400,
+            int(np.count_nonzero(graph.distance)) // 4,
         ),
     )
 

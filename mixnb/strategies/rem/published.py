@@ -87,10 +87,9 @@ class PublishedREM:
         """The decision graph of the rows. A row of no weight has no density and no distance."""
         live = rows.row_weights > 0
         settings = self.density, self.n_neighbors, self.bandwidth, rows.on_pass
-        found = published_graph(rows.values[live], rows.row_weights[live], *settings)
-        graph = DecisionGraph(np.full(len(rows), -np.inf), np.zeros(len(rows)))
-        graph.log_density[live], graph.distance[live] = found.log_density, found.distance
-        return graph
+        return published_graph(rows.values[live], rows.row_weights[live], *settings).spread_over(
+            live
+        )
 
     def _exemplars(self, graph: DecisionGraph, size: int | None) -> Ints:
         n, distinct = len(graph.distance), np.count_nonzero(graph.distance)
@@ -145,7 +144,11 @@ class PublishedREM:
                 log_likelihood=whole.log_likelihood, entropy=whole.entropy, n=rows.total
             )
             yield Step.of(
-                fit._replace(evidence=evidence), theta=theta, exemplars=exemplars, graph=graph
+                fit._replace(evidence=evidence),
+                theta=theta,
+                exemplars=exemplars,
+                weights=fit.parts.weights,
+                graph=graph,
             )
             if len(exemplars) == 1:
                 return
