@@ -12,18 +12,37 @@ website:
     contents:
       - text: Start
         href: index.ipynb
+      - section: Tutorials
+        contents: tutorials/*.ipynb
       - section: Estimators
-        contents: estimators/*
-      - section: Strategies
-        contents: strategies/*
+        contents: estimators/*.ipynb
+      - section: REM
+        contents: strategies/rem/*.ipynb
+      - section: Merge
+        contents: strategies/merge/*.ipynb
+      - section: Conditional EM
+        contents: strategies/conditional/*.ipynb
+      - section: What strategies share
+        contents: strategies/*.ipynb
       - section: Core
-        contents: core/*
-      - section: Plots and displays
-        contents: view/*
+        contents: core/*.ipynb
+      - section: Plots and widgets
+        contents: view/*.ipynb
+      - section: Reference
+        contents: [reference/api.qmd, reference/01_figures.ipynb, reference/02_limits.ipynb]
 
 format:
   html:
     # The default theme and MathML need no download, so the site reads offline.
     html-math-method: mathml
     toc: true
-    code-overflow: scroll
+    grid:
+      body-width: 920px
+    include-in-header:
+      text: |
+        <style>
+        .cell-output-display img { max-width: 100%; height: auto; }
+        math[display="block"] { overflow-x: auto; overflow-y: hidden; margin: 0.6em 0; padding: 0.2em 0; }
+        table.dataframe, .cell-output table { width: auto; }
+        pre code { font-size: 0.8rem; }
+        </style>

@@ -34,7 +34,12 @@ def by_autogmm(X, most):
         f"model = autogmm.AutoGMM(max_components={most}, random_state=0);"
         "print(model.fit_predict(numpy.array(json.load(sys.stdin))).tolist())"
     )
-    run = subprocess.run([os.environ["AUTOGMM_PYTHON"], "-c", program], input=json.dumps(X.tolist()), capture_output=True, text=True)
+    run = subprocess.run(
+        [os.environ["AUTOGMM_PYTHON"], "-c", program],
+        input=json.dumps(X.tolist()),
+        capture_output=True,
+        text=True,
+    )
     if run.returncode:  # counted as one cluster
         print("AutoGMM failed:", run.stderr.splitlines()[-1])
         return np.zeros(len(X))
@@ -66,7 +71,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["tuning", "held-back"])
     parser.add_argument("--peers", nargs="*", default=list(PEERS), choices=list(PEERS))
-    parser.add_argument("--keep", type=Path, default=Path("build/peers.json"), help="where peers' scores are kept")
+    parser.add_argument(
+        "--keep", type=Path, default=Path("build/peers.json"), help="where peers' scores are kept"
+    )
     parser.add_argument("--peers-only", action="store_true", help="only fill that file")
     parser.add_argument("--ablate", action="store_true", help="also leave out each part in turn")
     options = parser.parse_args()
@@ -76,11 +83,24 @@ if __name__ == "__main__":
         rows.append({"kind": kind})
         for peer in options.peers:
             if (key := f"{options.part}, {name}, {peer}") not in kept:
-                kept[key] = ari(labels, PEERS[peer](X, min(max(9, len(set(labels)) + 5), len(X) // 2)))
+                kept[key] = ari(
+                    labels, PEERS[peer](X, min(max(9, len(set(labels)) + 5), len(X) // 2))
+                )
                 options.keep.parent.mkdir(exist_ok=True)
                 options.keep.write_text(json.dumps(kept))
             rows[-1][peer] = kept[key]
-        for variant, settings in [] if options.peers_only else list(VARIANTS.items())[: None if options.ablate else 1]:
-            rows[-1][variant] = ari(labels, mixnb.MixtureClusterer(strategy=mixnb.REM(**settings), progress=False).fit_predict(X))
+        for variant, settings in (
+            [] if options.peers_only else list(VARIANTS.items())[: None if options.ablate else 1]
+        ):
+            rows[-1][variant] = ari(
+                labels,
+                mixnb.MixtureClusterer(strategy=mixnb.REM(**settings), progress=False).fit_predict(
+                    X
+                ),
+            )
     table = pd.DataFrame(rows).set_index("kind")
-    print(pd.concat([table.groupby("kind", sort=False).mean(), table.mean().to_frame("all").T]).round(3).to_string())
+    print(
+        pd.concat([table.groupby("kind", sort=False).mean(), table.mean().to_frame("all").T])
+        .round(3)
+        .to_string()
+    )

@@ -32,9 +32,14 @@ if __name__ == "__main__":
             continue
         folds = np.argsort(np.argsort(y, kind="stable")) % 5
         qda = QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=1e-4, tol=0)
-        models = {"mixnb": mixnb.MixtureClassifier(progress=False), "QDA": make_pipeline(StandardScaler(), qda)}
+        models = {
+            "mixnb": mixnb.MixtureClassifier(progress=False),
+            "QDA": make_pipeline(StandardScaler(), qda),
+        }
         rows.append({"table": name})
         for label, model in models.items():
-            rows[-1][label] = np.mean(cross_val_predict(model, X, y, cv=PredefinedSplit(folds)) == y)
+            rows[-1][label] = np.mean(
+                cross_val_predict(model, X, y, cv=PredefinedSplit(folds)) == y
+            )
         rows[-1]["MclustDA"] = in_r(MCLUST_DA, X=X, y=y, folds=folds).sum() / len(y)
     print(report(rows).dropna().mean(numeric_only=True).round(4).to_string())

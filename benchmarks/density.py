@@ -44,7 +44,17 @@ if __name__ == "__main__":
         ours, seconds = timed(mixnb.MixtureDensity(progress=False).fit, train)
         peer, peer_seconds = timed(bic_sweep, train, most)
         gain = ours.score(test) - peer.score(test)
-        rows.append({"table": name, "K": ours.n_components_, "gain": gain, "s": seconds, "sweep s": peer_seconds})
+        rows.append(
+            {
+                "table": name,
+                "K": ours.n_components_,
+                "gain": gain,
+                "s": seconds,
+                "sweep s": peer_seconds,
+            }
+        )
     table = report(rows)
-    print(f"gain in nats a row: {table['gain'].describe()[['mean', '50%', 'min']].round(3).to_dict()}")
+    print(
+        f"gain in nats a row: {table['gain'].describe()[['mean', '50%', 'min']].round(3).to_dict()}"
+    )
     print(f"{table['sweep s'].sum() / table['s'].sum():.1f} times faster")

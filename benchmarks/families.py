@@ -34,10 +34,20 @@ def compare(title, X, y, repeats):
     rows = []
     for name, (likelihood, seconds) in zip(FAMILIES, peer, strict=True):
         tol = 1e-8 * abs(np.nan_to_num(likelihood, nan=len(X))) / len(X)
-        model = mixnb.GaussianMixture(len(set(y)), covariance_type=name, reg_covar=0, tol=tol, **start_from(X, y))
+        model = mixnb.GaussianMixture(
+            len(set(y)), covariance_type=name, reg_covar=0, tol=tol, **start_from(X, y)
+        )
         mine = timed(model.fit, X, repeats=3)[1]
         gain = model.score(X) * len(X) - likelihood
-        rows.append({title: name, "mclust": f"{likelihood:.4f}", "ours less": gain, "ms": 1e3 * mine, "faster": seconds / mine})
+        rows.append(
+            {
+                title: name,
+                "mclust": f"{likelihood:.4f}",
+                "ours less": gain,
+                "ms": 1e3 * mine,
+                "faster": seconds / mine,
+            }
+        )
     report(rows)
 
 
@@ -46,6 +56,11 @@ if __name__ == "__main__":
     compare("iris", *load_iris(return_X_y=True), repeats=20)
     y = rng.integers(6, size=5000)
     roots = np.eye(8) + 0.15 * rng.normal(size=(6, 8, 8))
-    compare("5000 x 8", rng.normal(size=(6, 8))[y] + np.einsum("nab,nb->na", roots[y], rng.normal(size=(5000, 8))), y, 1)
+    compare(
+        "5000 x 8",
+        rng.normal(size=(6, 8))[y] + np.einsum("nab,nb->na", roots[y], rng.normal(size=(5000, 8))),
+        y,
+        1,
+    )
     X, y = load_breast_cancer(return_X_y=True)
     compare("wdbc", X, y, repeats=1)

@@ -28,7 +28,9 @@ if __name__ == "__main__":
         ways = {"pyest": partial(by_pyest, mixture, after)}
         for cost in mixnb.registry.names("cost"):
             for refine in (False, True):
-                ways[cost + " refined" * refine] = partial(mixture.reduce, after, cost, refine=refine)
+                ways[cost + " refined" * refine] = partial(
+                    mixture.reduce, after, cost, refine=refine
+                )
         for name, way in ways.items():
             reduced, seconds = timed(way, repeats=5)
             error = mixture.kl_divergence(reduced, 200_000)

@@ -16,13 +16,17 @@ import mixnb
 def conditional_score(model, rows, _=None):
     """The mean log-density of the last column given the others, for a scikit-learn mixture."""
     joint = mixnb.Mixture(model.weights_, model.means_, model.covariances_)
-    return np.mean(joint.logpdf(rows) - joint.marginal(range(rows.shape[1] - 1)).logpdf(rows[:, :-1]))
+    return np.mean(
+        joint.logpdf(rows) - joint.marginal(range(rows.shape[1] - 1)).logpdf(rows[:, :-1])
+    )
 
 
 def joint_search(rows):
     sizes = {"n_components": [k for k in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32) if k < len(rows) / 8]}
     folds = KFold(3, shuffle=True, random_state=0)
-    return GridSearchCV(GaussianMixture(random_state=0), sizes, scoring=conditional_score, cv=folds).fit(rows)
+    return GridSearchCV(
+        GaussianMixture(random_state=0), sizes, scoring=conditional_score, cv=folds
+    ).fit(rows)
 
 
 def by_gmr(train, test):
@@ -35,12 +39,18 @@ def by_gmr(train, test):
 def compare(name, table):
     held = table.pop("test").to_numpy() == 1
     rows = table.to_numpy()
-    train, test = ((part - rows[~held].mean(0)) / rows[~held].std(0) for part in (rows[~held], rows[held]))
+    train, test = (
+        (part - rows[~held].mean(0)) / rows[~held].std(0) for part in (rows[~held], rows[held])
+    )
     shift, X, y = -np.log(rows[~held, -1].std()), rows[:, :-1], rows[:, -1]
     auto, auto_time = timed(mixnb.MixtureRegressor(progress=False).fit, X[~held], y[~held])
-    four, four_time = timed(mixnb.MixtureRegressor(4, progress=False).fit, X[~held], y[~held], repeats=2)
+    four, four_time = timed(
+        mixnb.MixtureRegressor(4, progress=False).fit, X[~held], y[~held], repeats=2
+    )
     search, search_time = timed(joint_search, train)
-    peer, peer_time = timed(cgmm.MixtureOfExpertsRegressor(4, random_state=0).fit, train[:, :-1], train[:, -1])
+    peer, peer_time = timed(
+        cgmm.MixtureOfExpertsRegressor(4, random_state=0).fit, train[:, :-1], train[:, -1]
+    )
     low, high = auto.predict_quantiles(X[held], [0.05, 0.95]).T
     return {
         "table": name,
@@ -67,4 +77,6 @@ if __name__ == "__main__":
         X = rng.normal(size=(n + 5000, p))
         y = np.abs(X[:, 0]) + X.sum(axis=1) / p**0.5 + 0.2 * rng.normal(size=len(X))
         model, seconds = timed(mixnb.MixtureRegressor(progress=False).fit, X[:n], y[:n])
-        print(f"{n} x {p}: {seconds:.1f} s, {model.log_density(X[n:], y[n:]).mean():.3f} of a possible 0.19")
+        print(
+            f"{n} x {p}: {seconds:.1f} s, {model.log_density(X[n:], y[n:]).mean():.3f} of a possible 0.19"
+        )

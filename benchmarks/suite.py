@@ -18,7 +18,9 @@ def centres(rng, size, d, gap):
     points = np.zeros((1, d))
     while len(points) < size:
         step = rng.normal(size=d)
-        new = points[rng.integers(len(points))] + step / np.linalg.norm(step) * gap * rng.uniform(1, 1.4)
+        new = points[rng.integers(len(points))] + step / np.linalg.norm(step) * gap * rng.uniform(
+            1, 1.4
+        )
         if np.linalg.norm(points - new, axis=1).min() >= gap:
             points = np.r_[points, [new]]
     return points
@@ -26,7 +28,9 @@ def centres(rng, size, d, gap):
 
 def blobs(rng, draw, d=None, size=None, rows=None, gap=None, unequal=0.3, stretch=0.4):
     d, size = d or rng.choice([2, 2, 3, 4, 6, 10]), size or rng.integers(2, 8)
-    counts = ((rows or rng.integers(40, 160)) * np.exp(unequal * rng.normal(size=size))).astype(int) + 8
+    counts = ((rows or rng.integers(40, 160)) * np.exp(unequal * rng.normal(size=size))).astype(
+        int
+    ) + 8
     alike = rng.random() < 0.4
     shapes = [turn(rng, d) * np.exp(stretch * rng.normal(size=(d, 1))) for _ in range(size)]
     places = centres(rng, size, d, gap or rng.uniform(4.5, 7))
@@ -39,7 +43,10 @@ def gaussian(rng):
 
 def heavy_tailed(rng):
     dof = rng.uniform(3, 6)
-    return blobs(rng, lambda size: 0.8 * rng.normal(size=size) / np.sqrt(rng.chisquare(dof, (size[0], 1)) / dof))
+    return blobs(
+        rng,
+        lambda size: 0.8 * rng.normal(size=size) / np.sqrt(rng.chisquare(dof, (size[0], 1)) / dof),
+    )
 
 
 def skewed(rng):
@@ -48,11 +55,23 @@ def skewed(rng):
 
 
 def uniform(rng):
-    return blobs(rng, lambda size: rng.uniform(-1.7, 1.7, size), rows=rng.integers(60, 350), gap=rng.uniform(4.5, 6))
+    return blobs(
+        rng,
+        lambda size: rng.uniform(-1.7, 1.7, size),
+        rows=rng.integers(60, 350),
+        gap=rng.uniform(4.5, 6),
+    )
 
 
 def overlapping(rng):
-    return blobs(rng, rng.normal, rng.integers(2, 5), rows=rng.integers(100, 250), gap=rng.uniform(3.2, 4), stretch=0.2)
+    return blobs(
+        rng,
+        rng.normal,
+        rng.integers(2, 5),
+        rows=rng.integers(100, 250),
+        gap=rng.uniform(3.2, 4),
+        stretch=0.2,
+    )
 
 
 def one_column(rng):
@@ -60,7 +79,15 @@ def one_column(rng):
 
 
 def many(rng):
-    return blobs(rng, rng.normal, rng.integers(2, 4), rng.integers(15, 45), 25, rng.uniform(5, 7), stretch=0.2)
+    return blobs(
+        rng,
+        rng.normal,
+        rng.integers(2, 4),
+        rng.integers(15, 45),
+        25,
+        rng.uniform(5, 7),
+        stretch=0.2,
+    )
 
 
 def unequal(rng):
@@ -68,18 +95,31 @@ def unequal(rng):
 
 
 def tiny(rng):
-    return [group[: rng.integers(5, 14)] for group in blobs(rng, rng.normal, 2, rng.integers(2, 4), gap=9, stretch=0.15)]
+    return [
+        group[: rng.integers(5, 14)]
+        for group in blobs(rng, rng.normal, 2, rng.integers(2, 4), gap=9, stretch=0.15)
+    ]
 
 
 def noise_columns(rng):
     extra = rng.integers(2, 12)
-    return [np.c_[g, rng.normal(size=(len(g), extra))] for g in blobs(rng, rng.normal, rng.integers(2, 4), rng.integers(2, 6))]
+    return [
+        np.c_[g, rng.normal(size=(len(g), extra))]
+        for g in blobs(rng, rng.normal, rng.integers(2, 4), rng.integers(2, 6))
+    ]
 
 
 def background(rng):
     groups = blobs(rng, rng.normal, rng.integers(2, 5))
     rows = np.concatenate(groups)
-    return [*groups, rng.uniform(rows.min(0) - 4, rows.max(0) + 4, (int(len(rows) * rng.uniform(0.05, 0.25)), rows.shape[1]))]
+    return [
+        *groups,
+        rng.uniform(
+            rows.min(0) - 4,
+            rows.max(0) + 4,
+            (int(len(rows) * rng.uniform(0.05, 0.25)), rows.shape[1]),
+        ),
+    ]
 
 
 def rounded(rng):
@@ -93,7 +133,12 @@ def parallel(rng):
     along, growth = rng.uniform(0.6, 1.4, d), rng.random() < 0.6
     offsets = centres(rng, size, d - 1, rng.uniform(4, 6)) @ np.linalg.svd(along[None])[2][1:]
     lengths, spread = np.clip(rng.normal(1, 0.22, (size, n, 1)), 0.4, None), rng.uniform(30, 80)
-    return [t * spread * along + (t if growth else 1) * o + rng.normal(size=(n, d)) * (t**0.5 if growth else 1) for t, o in zip(lengths, offsets, strict=True)]
+    return [
+        t * spread * along
+        + (t if growth else 1) * o
+        + rng.normal(size=(n, d)) * (t**0.5 if growth else 1)
+        for t, o in zip(lengths, offsets, strict=True)
+    ]
 
 
 def meeting(rng):
@@ -110,17 +155,28 @@ def arms(rng):
     """Arms that touch at a centre, which may be a group of its own, or lines that cross."""
     size, n, style = rng.integers(3, 6), rng.integers(80, 200), rng.integers(3)
     size = size if style < 2 else size // 2 + 1
-    angles = (np.arange(size) + rng.uniform(-0.12, 0.12, size)) * (2 if style < 2 else 1) * np.pi / size + rng.random()
+    angles = (np.arange(size) + rng.uniform(-0.12, 0.12, size)) * (
+        2 if style < 2 else 1
+    ) * np.pi / size + rng.random()
     ways, width = np.c_[np.cos(angles), np.sin(angles)], rng.uniform(0.15, 0.4)
-    lengths = [4.5 + 1.5 * rng.normal(size=(size, n, 1)), rng.gamma(3, 1, (size, n, 1)), 3 * rng.normal(size=(size, n, 1))][style]
-    groups = [t * way + width * rng.normal(size=(n, 2)) for t, way in zip(lengths, ways, strict=True)]
+    lengths = [
+        4.5 + 1.5 * rng.normal(size=(size, n, 1)),
+        rng.gamma(3, 1, (size, n, 1)),
+        3 * rng.normal(size=(size, n, 1)),
+    ][style]
+    groups = [
+        t * way + width * rng.normal(size=(n, 2)) for t, way in zip(lengths, ways, strict=True)
+    ]
     return groups + [0.7 * rng.normal(size=(n, 2))] * int(style == 0)
 
 
 def bar(rng):
     n, length = rng.integers(100, 400), rng.uniform(10, 30)
     groups = [np.c_[rng.uniform(0, length, n), rng.uniform(-0.5, 0.5, n)]]
-    groups += [rng.normal([length * rng.random(), side * rng.uniform(4, 6)], 1, (rng.integers(50, 200), 2)) for side in [1, -1][: rng.integers(1, 3)]]
+    groups += [
+        rng.normal([length * rng.random(), side * rng.uniform(4, 6)], 1, (rng.integers(50, 200), 2))
+        for side in [1, -1][: rng.integers(1, 3)]
+    ]
     rotation = turn(rng, 2) if rng.random() < 0.5 else np.eye(2)
     return [group @ rotation for group in groups]
 
@@ -130,13 +186,28 @@ def wide(rng):
     d, size, factors = rng.choice([15, 20, 30, 45, 64, 100]), rng.integers(2, 6), rng.integers(3, 9)
     loadings, bend, dof = rng.normal(size=(factors, d)), rng.uniform(0.02, 0.12), rng.uniform(6, 30)
     groups = []
-    for hidden in blobs(rng, rng.normal, factors, size, rng.integers(50, 150), rng.uniform(4.5, 6.5), stretch=0.25):
-        noise = rng.normal(size=(len(hidden), d)) / np.sqrt(rng.chisquare(dof, (len(hidden), 1)) / dof)
+    for hidden in blobs(
+        rng, rng.normal, factors, size, rng.integers(50, 150), rng.uniform(4.5, 6.5), stretch=0.25
+    ):
+        noise = rng.normal(size=(len(hidden), d)) / np.sqrt(
+            rng.chisquare(dof, (len(hidden), 1)) / dof
+        )
         groups.append(np.exp(bend * (hidden @ loadings / np.sqrt(factors) + 0.6 * noise)))
     return groups
 
 
-KINDS = [gaussian, heavy_tailed, skewed, uniform, overlapping, one_column, many, unequal, tiny, noise_columns]
+KINDS = [
+    gaussian,
+    heavy_tailed,
+    skewed,
+    uniform,
+    overlapping,
+    one_column,
+    many,
+    unequal,
+    tiny,
+    noise_columns,
+]
 KINDS += [background, rounded, parallel, meeting, arms, bar, wide]
 
 # An R expression for the columns, and one for the labels.
@@ -151,7 +222,10 @@ FROM_R = {
         "biopsy": ("na.omit(MASS::biopsy)[, 2:10]", "na.omit(MASS::biopsy)$class"),
     },
 }
-DIGITS = {"tuning": [[0, 2, 4, 6], [1, 3, 5, 7, 9]], "held-back": [[0, 3, 7], [2, 4, 5, 6, 8], range(10)]}
+DIGITS = {
+    "tuning": [[0, 2, 4, 6], [1, 3, 5, 7, 9]],
+    "held-back": [[0, 3, 7], [2, 4, 5, 6, 8], range(10)],
+}
 
 
 def suite(part, each=6):
@@ -163,11 +237,23 @@ def suite(part, each=6):
             labels = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
             labels[(labels == labels.max()) & (kind is background)] = -1
             X = np.concatenate(groups)
-            yield kind.__name__, f"{kind.__name__} {seed}", X * np.exp(rng.normal(size=X.shape[1]) * (seed % 2)), labels
+            yield (
+                kind.__name__,
+                f"{kind.__name__} {seed}",
+                X * np.exp(rng.normal(size=X.shape[1]) * (seed % 2)),
+                labels,
+            )
     for name, (columns, labels) in FROM_R[part].items():
-        cells = in_r(f"X <- cbind(as.matrix({columns}), as.integer(factor({labels}))); cat(ncol(X), t(X))")
+        cells = in_r(
+            f"X <- cbind(as.matrix({columns}), as.integer(factor({labels}))); cat(ncol(X), t(X))"
+        )
         table = cells[1:].reshape(-1, int(cells[0]))
         yield "real", name, table[:, :-1], table[:, -1].astype(int)
     X, y = load_digits(return_X_y=True)
     for digits in DIGITS[part]:
-        yield "real", "digits " + "".join(map(str, digits)), X[np.isin(y, digits)], y[np.isin(y, digits)]
+        yield (
+            "real",
+            "digits " + "".join(map(str, digits)),
+            X[np.isin(y, digits)],
+            y[np.isin(y, digits)],
+        )

@@ -14,4 +14,8 @@ import mixnb
 if __name__ == "__main__":
     sklearn.mixture.GaussianMixture = mixnb.GaussianMixture
     options = ["-q", "-n0", "--tb=no", "-rf", "-p", "no:cacheprovider", "-W", "ignore::UserWarning"]
-    sys.exit(pytest.main([*options, "--pyargs", "sklearn.mixture.tests.test_gaussian_mixture", *sys.argv[1:]]))
+    sys.exit(
+        pytest.main(
+            [*options, "--pyargs", "sklearn.mixture.tests.test_gaussian_mixture", *sys.argv[1:]]
+        )
+    )

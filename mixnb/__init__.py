@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from mixnb.estimators.density import MixtureDensity
     from mixnb.estimators.gaussian import GaussianMixture
     from mixnb.estimators.regressor import MixtureRegressor
+    from mixnb.view.explore import explore
+    from mixnb.view.method_explorers import BoundsExplorer, MergeExplorer, REMExplorer
 
 # Loaded on first use, because they bring in scikit-learn or Matplotlib.
 _LAZY = {
@@ -34,17 +36,23 @@ _LAZY = {
     "MixtureClassifier": "estimators.classifier",
     "MixtureRegressor": "estimators.regressor",
     "GaussianMixture": "estimators.gaussian",
+    "explore": "view.explore",
+    "REMExplorer": "view.method_explorers",
+    "MergeExplorer": "view.method_explorers",
+    "BoundsExplorer": "view.method_explorers",
 }
 
 __all__ = [
     "EM",
     "REM",
     "Bounds",
+    "BoundsExplorer",
     "ConditionalMixture",
     "ConjugatePrior",
     "DataWarning",
     "GaussianMixture",
     "Merge",
+    "MergeExplorer",
     "Mixture",
     "MixtureClassifier",
     "MixtureClusterer",
@@ -52,8 +60,10 @@ __all__ = [
     "MixtureRegressor",
     "Problem",
     "PublishedREM",
+    "REMExplorer",
     "Softmax",
     "Step",
+    "explore",
     "registry",
 ]
 

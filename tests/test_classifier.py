@@ -13,14 +13,19 @@ from mixnb import DataWarning, MixtureClassifier, registry
 def test_probabilities_follow_bayes_rule(strategy):
     model = MixtureClassifier(strategy=strategy).fit(X[50:] / 4, y[50:] > 0)
     joint = np.array([mixture.pdf(X / 4) for mixture in model.mixture_]).T * model.class_prior_
-    assert_allclose(model.predict_proba(X / 4), joint / joint.sum(axis=1, keepdims=True), atol=1e-12)
+    assert_allclose(
+        model.predict_proba(X / 4), joint / joint.sum(axis=1, keepdims=True), atol=1e-12
+    )
     assert_allclose(np.exp(model.predict_log_proba(X / 4)), model.predict_proba(X / 4), atol=1e-12)
     assert_allclose(model.class_prior_, [0.2, 0.8])
     assert model.score(X / 4, y > 0) == 1 and len(model.path_) == 2
 
 
 def test_accuracy_on_rings_and_on_a_small_wide_table():
-    assert cross_val_score(MixtureClassifier(), *make_circles(600, noise=0.04, random_state=0)).mean() > 0.97
+    assert (
+        cross_val_score(MixtureClassifier(), *make_circles(600, noise=0.04, random_state=0)).mean()
+        > 0.97
+    )
     assert cross_val_score(MixtureClassifier(), *load_wine(return_X_y=True)).mean() > 0.95
 
 
@@ -42,7 +47,9 @@ NAMES = np.array(["u", "v", "w"], dtype=object)[y]
 def test_unlabelled_rows_inform_the_fit(labels, options):
     model = MixtureClassifier(**options).fit(X, labels)
     assert len(model.classes_) == 3
-    assert_allclose([m.mean() for m in model.mixture_], X.reshape(3, 100, 2).mean(axis=1), atol=0.01)
+    assert_allclose(
+        [m.mean() for m in model.mixture_], X.reshape(3, 100, 2).mean(axis=1), atol=0.01
+    )
 
 
 def test_minus_one():
@@ -60,7 +67,12 @@ def test_a_class_of_one_row_and_a_column_constant_in_a_class(rng):
 
 @pytest.mark.parametrize(
     ("labels", "message"),
-    [(y[:5], "5 labels"), (X[:, 0], "continuous"), (0 * y, "1 class"), (y * np.nan, "No row has a label")],
+    [
+        (y[:5], "5 labels"),
+        (X[:, 0], "continuous"),
+        (0 * y, "1 class"),
+        (y * np.nan, "No row has a label"),
+    ],
 )
 def test_bad_labels(labels, message):
     with pytest.raises(ValueError, match=message):

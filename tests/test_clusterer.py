@@ -1,9 +1,5 @@
-import pickle
-
 import numpy as np
 import pandas as pd
-import polars as pl
-import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
@@ -63,9 +59,7 @@ def test_an_outlier_is_flagged_and_labelled():
     table = np.r_[X, [[1e6, 1e6]]]
     with pytest.warns(DataWarning, match="outliers set aside: row 300"):
         model = MixtureClusterer().fit(table)
-    assert np.flatnonzero(model.outliers_).tolist() == [300] and "row 300" in str(
-        model.summary()
-    )
+    assert np.flatnonzero(model.outliers_).tolist() == [300] and "row 300" in str(model.summary())
     assert_array_equal(model.predict(table), model.labels_)
 
 

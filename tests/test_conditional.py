@@ -15,7 +15,13 @@ from mixnb import Bounds, MixtureRegressor, registry
 from mixnb.core.conditional import Experts, Predictor, as_gated, as_joint
 from mixnb.core.rows import Rows
 from mixnb.strategies.conditional.experts import Prior, Task, fit_experts, raw_moments
-from mixnb.strategies.conditional.gates import Gates, covariance_step, improve_gates, iterations, mean_step
+from mixnb.strategies.conditional.gates import (
+    Gates,
+    covariance_step,
+    improve_gates,
+    iterations,
+    mean_step,
+)
 from mixnb.strategies.conditional.softmax import Features, SoftmaxFitter
 from mixnb.strategies.conditional.tables import exact_F, exact_V, log_F, log_V
 
@@ -43,9 +49,15 @@ def test_table_reference_values(rho, expected):
 def test_tables_err_upward_and_past_their_ends(rng):
     t = np.r_[rng.uniform(-12, 12, 200), 12.5, 16, -13, -40]
     F, V = np.array([[exact_F(value), exact_V(abs(value))] for value in t[:-1]]).T
-    assert (np.exp(log_F(t[:-1])) >= F * (1 - 1e-9)).all() and (np.exp(log_V(np.abs(t[:-1]))) >= V * (1 - 1e-9)).all()
-    assert (F <= np.exp(t[:-1] ** 2 / 2 - 1.5) * 1.000001).all() and (V <= 4.000001 * np.exp(t[:-1] ** 2 / 2 - 2)).all()
-    assert np.isfinite(log_F(np.array([300.0, -300]))).all() and np.isfinite(log_V(np.array([300.0])))
+    assert (np.exp(log_F(t[:-1])) >= F * (1 - 1e-9)).all() and (
+        np.exp(log_V(np.abs(t[:-1]))) >= V * (1 - 1e-9)
+    ).all()
+    assert (np.exp(t[:-1] ** 2 / 2 - 1.5) * 1.000001 >= F).all() and (
+        4.000001 * np.exp(t[:-1] ** 2 / 2 - 2) >= V
+    ).all()
+    assert np.isfinite(log_F(np.array([300.0, -300]))).all() and np.isfinite(
+        log_V(np.array([300.0]))
+    )
 
 
 def test_one_gate_reference_values():
@@ -54,7 +66,9 @@ def test_one_gate_reference_values():
     for name, width in zip(BOUNDS, [6.7055653, 2.55, 1.9888358], strict=True):
         gradient, log_width = mean_step(z, log_pi, h.sum(), h @ z, registry.get("bound", name))
         assert_allclose([*gradient, np.exp(log_width)], [1, -0.6, width], rtol=1e-4)
-    assert np.exp(covariance_step(z, log_pi, (z.T * h) @ z)[1]) == pytest.approx(20.451554, rel=1e-4)
+    assert np.exp(covariance_step(z, log_pi, (z.T * h) @ z)[1]) == pytest.approx(
+        20.451554, rel=1e-4
+    )
 
 
 def test_one_iteration_reference_values():
@@ -63,7 +77,9 @@ def test_one_iteration_reference_values():
     gates = Gates(np.zeros(2), np.array([[-1.0], [1]]), ones)
     experts = Experts(np.array([[0.0], [1]]), np.array([[[1.0]], [[-1]]]), ones)
     h = task.rows.evaluate(as_joint(gates.components(), experts), probabilities=True).table
-    assert_allclose(h[:, 0], [0.99998987, 0.99992515, 0.37754067, 0.07585818, 0.00000137], atol=1e-8)
+    assert_allclose(
+        h[:, 0], [0.99998987, 0.99992515, 0.37754067, 0.07585818, 0.00000137], atol=1e-8
+    )
     start, sums = task.ce_step(as_joint(gates.components(), experts))
     experts = fit_experts(raw_moments(sums), Prior.none(1, 1), task.floor)
     expected = [-0.41371843, 0.81239554, 0.54969074, -0.62349335, 0.85340481, 0.02326045]
@@ -74,18 +90,32 @@ def test_one_iteration_reference_values():
     assert_allclose(new.covariances.ravel(), [0.96309569, 0.93425721], rtol=1e-4)
     z = rows[:, :1] - gates.means.T
     log_pi = new.log_alpha + log_softmax(-(z**2) / 2, axis=1)
-    steps = [mean_step(z[:, [k]], log_pi[:, k], h[:, k].sum(), h[:, k] @ z[:, [k]], registry.get("bound", "piece-wise")) for k in (0, 1)]
+    steps = [
+        mean_step(
+            z[:, [k]],
+            log_pi[:, k],
+            h[:, k].sum(),
+            h[:, k] @ z[:, [k]],
+            registry.get("bound", "piece-wise"),
+        )
+        for k in (0, 1)
+    ]
     assert_allclose(np.exp([step[1] for step in steps]), [1.54850575, 3.26873259], rtol=1e-7)
     stages = [Gates(*new[:done], *gates[done:]) for done in range(4)]
     climb = [start] + [task.ce_step(as_joint(stage.components(), experts))[0] for stage in stages]
-    assert_allclose(climb, [-6.50926841, -1.99216858, -1.98378033, -1.94243211, -1.92280839], rtol=1e-5)
+    assert_allclose(
+        climb, [-6.50926841, -1.99216858, -1.98378033, -1.94243211, -1.92280839], rtol=1e-5
+    )
 
 
 def room_under_q(bound, rng, d):
     """q(v) less its parabola, along random rays. Both are 0 at v = 0, with gradient (h - pi) z."""
     z, h, pi = 2 * rng.normal(size=(200, d)), rng.random(200), 2 * rng.random(200)
     rays = rng.normal(size=(200, d))
-    t, s = (z * rays).sum(axis=1) / np.linalg.norm(rays, axis=1), np.geomspace(1e-6, 30, 300)[:, None]
+    t, s = (
+        (z * rays).sum(axis=1) / np.linalg.norm(rays, axis=1),
+        np.geomspace(1e-6, 30, 300)[:, None],
+    )
     q = h * (s * t - s**2 / 2) - pi * np.expm1(s * t - s**2 / 2)
     width = h / 2 + pi * np.exp(bound(np.linalg.norm(z, axis=1), t))
     return (q - ((h - pi) * s * t - width * s**2)) / (s * (1 + width))
@@ -111,15 +141,22 @@ def test_the_log_gaussian_touches_q_and_stays_below(seed, d):
 
     def room(P):
         change = z @ (P - eye) @ z / 2
-        below = width * (np.linalg.slogdet(P)[1] - np.trace((eye + gradient / (2 * width)) @ (P - eye)))
+        below = width * (
+            np.linalg.slogdet(P)[1] - np.trace((eye + gradient / (2 * width)) @ (P - eye))
+        )
         return (-h * change - pi * np.expm1(-change) - below) / (1 + width)
 
-    others = [*random_mixture(rng, 20, d).covariances, *(eye + (p - 1) * np.outer(z, z) / (z @ z) for p in np.geomspace(1e-3, 1e3, 50))]
+    others = [
+        *random_mixture(rng, 20, d).covariances,
+        *(eye + (p - 1) * np.outer(z, z) / (z @ z) for p in np.geomspace(1e-3, 1e3, 50)),
+    ]
     assert min(map(room, others)) > -1e-9 and abs(room(eye + 1e-6 * others[0])) < 1e-9
 
 
 def random_task(rng, p, q):
-    return Task.of(Rows(random_mixture(rng, 4, p + q, spread=1).sample(150, rng)).standardised().sample(150), p)
+    return Task.of(
+        Rows(random_mixture(rng, 4, p + q, spread=1).sample(150, rng)).standardised().sample(150), p
+    )
 
 
 @pytest.mark.parametrize("over_relax", [False, True])
@@ -147,8 +184,12 @@ def test_softmax_gates_convert_exactly(seed, p):
     theta, rows = 3 * rng.normal(size=(4, len(features.penalty))), rng.normal(size=(30, p + 1))
     experts = Experts(rng.normal(size=(4, 1)), rng.normal(size=(4, 1, p)), np.ones((4, 1, 1)))
     gaps = rows[:, p:] - experts.intercepts.T - rows[:, :p] @ experts.slopes[:, 0].T
-    logs = log_softmax(features.of(rows[:, :p]) @ theta.T, axis=1) - (gaps**2 + np.log(2 * np.pi)) / 2
-    found = Predictor(as_joint(features.gates(theta).components(), experts), p).log_density(rows[:, :p], rows[:, p:])
+    logs = (
+        log_softmax(features.of(rows[:, :p]) @ theta.T, axis=1) - (gaps**2 + np.log(2 * np.pi)) / 2
+    )
+    found = Predictor(as_joint(features.gates(theta).components(), experts), p).log_density(
+        rows[:, :p], rows[:, p:]
+    )
     assert_allclose(found, np.logaddexp.reduce(logs, axis=1), atol=1e-10)
 
 

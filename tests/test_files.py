@@ -12,7 +12,9 @@ FILES = ROOT / "tests" / "files"
 
 def test_version_1_files_open():
     covariances = [[[2, 0.5], [0.5, 1]], [[1, 0], [0, 1e-30]]]
-    assert Mixture.load(FILES / "version-1.json") == Mixture([1 / 3, 2 / 3], [[0.1, -2e-300], [1e9, 5]], covariances, ["größe", 7])
+    assert Mixture.load(FILES / "version-1.json") == Mixture(
+        [1 / 3, 2 / 3], [[0.1, -2e-300], [1e9, 5]], covariances, ["größe", 7]
+    )
     conditional = Mixture.load(FILES / "version-1-conditional.json")
     assert isinstance(conditional, ConditionalMixture)
     assert conditional.condition({"x": 4}).mean() == pytest.approx(0.25 * 1 + 0.75 * 4)

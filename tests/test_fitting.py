@@ -5,8 +5,8 @@ from sklearn.mixture import GaussianMixture
 from support import random_mixture
 
 from mixnb import registry
-from mixnb.core.rows import Rows
 from mixnb.core.fitting import Fitter, nearest_sums
+from mixnb.core.rows import Rows
 
 FAMILIES = [name for name in registry.names("covariance") if name.isupper()]
 

@@ -11,7 +11,16 @@ from mixnb import ConjugatePrior, DataWarning, GaussianMixture, Mixture
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 TYPES = ["full", "tied", "diag", "spherical"]
-ATTRIBUTES = ["weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_", "lower_bounds_", "n_iter_", "converged_"]
+ATTRIBUTES = [
+    "weights_",
+    "means_",
+    "covariances_",
+    "precisions_",
+    "precisions_cholesky_",
+    "lower_bounds_",
+    "n_iter_",
+    "converged_",
+]
 FLOWERS, SPECIES = load_iris(return_X_y=True)
 GROUPS = FLOWERS.reshape(3, 50, 4)
 BY_SPECIES = {
@@ -23,7 +32,22 @@ BY_SPECIES = {
 }
 
 # Log-likelihoods of mclust 6.0.0's me(), started from the species of scikit-learn's iris.
-MCLUST = {'EEE': -256.35404, 'EEI': -361.42552, 'EEV': -214.85038, 'EII': -401.80218, 'EVE': -234.14024, 'EVI': -340.08558, 'EVV': -205.53588, 'VEE': -237.56016, 'VEI': -339.46873, 'VEV': -186.07328, 'VII': -384.3141, 'VVE': -215.24087, 'VVI': -306.86046, 'VVV': -180.18548}
+MCLUST = {
+    "EEE": -256.35404,
+    "EEI": -361.42552,
+    "EEV": -214.85038,
+    "EII": -401.80218,
+    "EVE": -234.14024,
+    "EVI": -340.08558,
+    "EVV": -205.53588,
+    "VEE": -237.56016,
+    "VEI": -339.46873,
+    "VEV": -186.07328,
+    "VII": -384.3141,
+    "VVE": -215.24087,
+    "VVI": -306.86046,
+    "VVV": -180.18548,
+}
 
 
 @pytest.mark.parametrize("family", MCLUST)
@@ -44,19 +68,32 @@ def test_prior_and_noise_match_mclust():
 
 # From single rows, scikit-learn starts a tied covariance at about X'X / K; we start it at the floor.
 STARTS = [(kind, init) for kind in TYPES for init in ("kmeans", "random")]
-STARTS += [(kind, init) for kind in TYPES if kind != "tied" for init in ("k-means++", "random_from_data")]
+STARTS += [
+    (kind, init) for kind in TYPES if kind != "tied" for init in ("k-means++", "random_from_data")
+]
 
 
 @pytest.mark.parametrize(("kind", "init"), STARTS)
 def test_same_start_gives_scikit_learns_fit(kind, init, rng):
     table = random_mixture(rng, 3, 3).sample(400, rng)
-    settings = {"covariance_type": kind, "init_params": init, "reg_covar": 1e-3, "tol": 1e-4, "max_iter": 60}
+    settings = {
+        "covariance_type": kind,
+        "init_params": init,
+        "reg_covar": 1e-3,
+        "tol": 1e-4,
+        "max_iter": 60,
+    }
     settings |= {"random_state": 3, "n_init": 2, "weights_init": [0.3, 0.3, 0.4]}
-    ours, theirs = (library(3, **settings).fit(table) for library in (GaussianMixture, sklearn.mixture.GaussianMixture))
+    ours, theirs = (
+        library(3, **settings).fit(table)
+        for library in (GaussianMixture, sklearn.mixture.GaussianMixture)
+    )
     for name in ATTRIBUTES:
         assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-8, err_msg=name)
     for name in ("predict", "predict_proba", "score_samples", "score", "aic", "bic"):
-        assert_allclose(getattr(ours, name)(table), getattr(theirs, name)(table), atol=1e-7, err_msg=name)
+        assert_allclose(
+            getattr(ours, name)(table), getattr(theirs, name)(table), atol=1e-7, err_msg=name
+        )
     assert_allclose(Mixture.from_sklearn(theirs).logpdf(table), theirs.score_samples(table))
     assert_allclose(ours.mixture_.to_sklearn().score_samples(table), theirs.score_samples(table))
 
@@ -75,14 +112,20 @@ def test_warm_start_carries_on():
 
 def test_parameters_set_by_hand():
     model = GaussianMixture(2, covariance_type="diag")
-    model.weights_, model.means_, model.covariances_ = [0.5, 0.5], np.array([[0, 0], [9, 0]]), np.ones((2, 2))
+    model.weights_, model.means_, model.covariances_ = (
+        [0.5, 0.5],
+        np.array([[0, 0], [9, 0]]),
+        np.ones((2, 2)),
+    )
     assert model.predict([[8, 0]]) == 1 and model.sample(3)[0].shape == (3, 2)
 
 
 @pytest.mark.parametrize("kind", [*TYPES, "VEE", "EVV", "VEI"])
 @pytest.mark.parametrize(("scale", "offset"), [(1e-8, 0), (1e8, 0), (1, 1e9)])
 def test_units_and_offsets(kind, scale, offset):
-    plain, other = (GaussianMixture(3, covariance_type=kind).fit(table) for table in (X, X * scale + offset))
+    plain, other = (
+        GaussianMixture(3, covariance_type=kind).fit(table) for table in (X, X * scale + offset)
+    )
     assert_allclose(other.covariances_ / scale**2, plain.covariances_, atol=1e-5)
 
 
@@ -106,8 +149,15 @@ def test_heavy_overlap_is_not_cut_short():
 
 @pytest.mark.parametrize("seed", range(8))
 def test_every_seed_gives_one_order_and_the_rare_cluster(seed, rng):
-    assert_allclose(GaussianMixture(3, random_state=seed).fit(X).means_, GaussianMixture(3).fit(X).means_, atol=1e-4)
-    table = np.r_[np.repeat([[0, 0], [8, 0], [0, 8]], 1000, 0) + rng.normal(size=(3000, 2)), rng.normal(8, 0.3, (10, 2))]
+    assert_allclose(
+        GaussianMixture(3, random_state=seed).fit(X).means_,
+        GaussianMixture(3).fit(X).means_,
+        atol=1e-4,
+    )
+    table = np.r_[
+        np.repeat([[0, 0], [8, 0], [0, 8]], 1000, 0) + rng.normal(size=(3000, 2)),
+        rng.normal(8, 0.3, (10, 2)),
+    ]
     labels = GaussianMixture(4, random_state=seed).fit_predict(table)
     assert np.flatnonzero(labels == labels[-1]).tolist() == list(range(3000, 3010))
 
@@ -127,7 +177,9 @@ def test_frozen_parameters_stay(name):
     start = GaussianMixture(3, **BY_SPECIES | {"max_iter": 0}).fit(FLOWERS)
     model = GaussianMixture(3, frozen=[name], **BY_SPECIES).fit(FLOWERS)
     for other in ("weights", "means", "covariances"):
-        assert np.allclose(getattr(model, other + "_"), getattr(start, other + "_")) == (other == name)
+        assert np.allclose(getattr(model, other + "_"), getattr(start, other + "_")) == (
+            other == name
+        )
     assert model.score(FLOWERS) > start.score(FLOWERS)
 
 

@@ -51,7 +51,10 @@ def test_one_gaussian_reaches_the_closed_form(rng):
 
 def test_draws_follow_the_conditional(rng):
     mixture = random_mixture(rng, 3, 3, spread=1)
-    draws, truth = mixture.impute(np.tile([np.nan, 0.5, np.nan], (100_000, 1)), True, 0), mixture.condition(1, 0.5)
+    draws, truth = (
+        mixture.impute(np.tile([np.nan, 0.5, np.nan], (100_000, 1)), True, 0),
+        mixture.condition(1, 0.5),
+    )
     assert (draws[:, 1] == 0.5).all()
     assert_allclose(draws[:, ::2].mean(axis=0), truth.mean(), atol=0.02)
     assert_allclose(np.cov(draws[:, ::2].T), truth.covariance(), atol=0.05)
@@ -60,16 +63,25 @@ def test_draws_follow_the_conditional(rng):
 @pytest.mark.parametrize("kind", ESTIMATORS)
 def test_every_row_gets_a_result(kind):
     model, whole = fitted(kind, GAPPY, y), np.isfinite(GAPPY).all(axis=1)
-    assert np.isfinite(answers(model, GAPPY)).all() and np.isfinite(answers(fitted(kind, X, y), GAPPY)).all()
+    assert (
+        np.isfinite(answers(model, GAPPY)).all()
+        and np.isfinite(answers(fitted(kind, X, y), GAPPY)).all()
+    )
     assert np.median(np.abs(answers(model, X[whole]) - answers(fitted(kind, X, y), X[whole]))) < 0.1
     assert_array_equal(model.impute(GAPPY)[whole], X[whole])
-    assert (model.impute(GAPPY, draw=True) != model.impute(GAPPY, draw=True))[~whole].any(axis=1).all()
+    assert (
+        (model.impute(GAPPY, draw=True) != model.impute(GAPPY, draw=True))[~whole].any(axis=1).all()
+    )
 
 
 @pytest.mark.parametrize("strategy", registry.names("strategy"))
 def test_means_stay_close_under_any_strategy(strategy):
-    found, complete = (MixtureClusterer(strategy=strategy).fit(table).cluster_centers_ for table in (GAPPY, X))
-    assert len(found) == 3 and np.linalg.norm(found[:, None] - complete, axis=2).min(axis=0).max() < (0.6 if "pub" in strategy else 0.3)
+    found, complete = (
+        MixtureClusterer(strategy=strategy).fit(table).cluster_centers_ for table in (GAPPY, X)
+    )
+    assert len(found) == 3 and np.linalg.norm(found[:, None] - complete, axis=2).min(
+        axis=0
+    ).max() < (0.6 if "pub" in strategy else 0.3)
 
 
 def test_a_missing_input_widens_the_prediction(rng):
@@ -83,10 +95,14 @@ def test_a_missing_input_widens_the_prediction(rng):
 @pytest.mark.filterwarnings("ignore::mixnb.DataWarning")
 def test_impute_keeps_the_rest_of_a_frame():
     days = pd.to_datetime(GAPPY[:, 1] * 1e6, unit="s", utc=True).as_unit("us")
-    frame = pd.DataFrame({"a": pd.array(GAPPY[:, 0], "Float64"), "when": days, "n": y, "note": "x"}).set_axis(np.arange(300) % 7)
+    frame = pd.DataFrame(
+        {"a": pd.array(GAPPY[:, 0], "Float64"), "when": days, "n": y, "note": "x"}
+    ).set_axis(np.arange(300) % 7)
     model = MixtureClusterer().fit(frame)
     filled = model.impute(frame)
     assert not filled.isna().any(axis=None) and frame.isna().any(axis=None)
-    assert filled[["n", "note"]].equals(frame[["n", "note"]]) and filled.when.dtype == frame.when.dtype
+    assert (
+        filled[["n", "note"]].equals(frame[["n", "note"]]) and filled.when.dtype == frame.when.dtype
+    )
     assert (filled.when == frame.when)[frame.when.notna()].all()
     assert_allclose(model.impute(pl.from_pandas(frame))["a"], filled.a.to_numpy(float))

@@ -23,7 +23,11 @@ def some(mixture, kept):
     [
         (Mixture([0.5, 0.5], [0, 2], [1, 4]), 3.5, 4.5),
         (Mixture([0.5, 0.5], [0, -2], [1, 4]), 3.5, 2.5),
-        (PAIR, [[1.9375, 0.1125], [0.1125, 1.6875]], [[1.82766504, 0.18291697], [0.18291697, 1.65650102]]),
+        (
+            PAIR,
+            [[1.9375, 0.1125], [0.1125, 1.6875]],
+            [[1.82766504, 0.18291697], [0.18291697, 1.65650102]],
+        ),
     ],
 )
 def test_join_reference_values(pair, exact, published):
@@ -37,7 +41,10 @@ def test_closeness_reference_value_and_threshold():
     assert PAIR.merge(-11.3) == PAIR
     assert_allclose(PAIR.merge(-11.4).means, [[0.25, -0.25]])
     # In one column, with unit variances, closeness is -3 gap**2, and the default threshold is -1.
-    assert [Mixture([1, 1], [0, gap], [1, 1]).merge().n_components for gap in (0.57, 0.58)] == [1, 2]
+    assert [Mixture([1, 1], [0, gap], [1, 1]).merge().n_components for gap in (0.57, 0.58)] == [
+        1,
+        2,
+    ]
 
 
 @given(seeds, st.sampled_from([1, 2, 5, 20]))
@@ -62,7 +69,8 @@ def slow_cost(name, mixture, i, j):
         "baggenstoss": np.linalg.solve(covariances, spread).trace(axis1=1, axis2=2).sum() - 2 * d,
         "runnalls": pair.weights @ (np.linalg.slogdet(pair.covariance())[1] - log_dets) / 2,
         "salmond": a * b / (a + b) * u @ np.linalg.solve(mixture.covariance(), u),
-        "bhattacharyya": u @ np.linalg.solve(middle, u) / 8 + (np.linalg.slogdet(middle)[1] - log_dets.mean()) / 2,
+        "bhattacharyya": u @ np.linalg.solve(middle, u) / 8
+        + (np.linalg.slogdet(middle)[1] - log_dets.mean()) / 2,
         "ise": np.log(pair.l2_distance(one) ** 2 * (2 * np.pi) ** (d / 2)),
     }[name]
 
@@ -79,7 +87,9 @@ def test_costs_match_their_formulas(name, d, rng):
 def test_greedy_merging_matches_a_search_of_all_pairs(name, rng):
     mixture = slow = random_mixture(rng, 12, 2)
     while slow.n_components > 3:
-        pair = min(combinations(range(slow.n_components), 2), key=lambda p: slow_cost(name, slow, *p))
+        pair = min(
+            combinations(range(slow.n_components), 2), key=lambda p: slow_cost(name, slow, *p)
+        )
         slow = some(slow, set(range(slow.n_components)) - set(pair)) + some(slow, pair).reduce(1)
     found = mixture.reduce(3, name, refine=False)
     assert_allclose(found.means, slow.means[np.argsort(slow.means[:, 0])])
@@ -92,7 +102,9 @@ def test_reduction_keeps_moments_and_ignores_order(name, seed, d, size, refine):
     weights, means, covariances = random_mixture(rng, 15, d).components()
     mixture = Mixture(40 * weights * (np.arange(15) > 1), means + 1e3, covariances)
     reduced = mixture.reduce(size, name, refine=refine)
-    assert reduced.n_components == size and reduced.total_weight == pytest.approx(mixture.total_weight)
+    assert reduced.n_components == size and reduced.total_weight == pytest.approx(
+        mixture.total_weight
+    )
     assert_allclose(reduced.mean(), mixture.mean(), rtol=1e-12)
     assert_allclose(reduced.covariance(), mixture.covariance(), atol=1e-9)
     assert some(mixture, rng.permutation(15)).reduce(size, name, refine=refine) == reduced
@@ -128,7 +140,12 @@ def test_refinement_does_not_spoil_a_near_perfect_reduction(rng):
 def test_components_of_no_weight():
     mixture = Mixture([0, 0, 0.5, 0.5], [0, 1, 2, 3], [1, 2, 3, 4])
     reduction = mixture.reduction(2)
-    assert reduction.mixture == some(mixture, [2, 3]) and reduction.assignment.tolist() == [-1, -1, 0, 1]
+    assert reduction.mixture == some(mixture, [2, 3]) and reduction.assignment.tolist() == [
+        -1,
+        -1,
+        0,
+        1,
+    ]
 
 
 def test_a_cost_of_ones_own():

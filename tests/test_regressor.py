@@ -39,7 +39,9 @@ def test_every_answer_agrees_with_the_conditional_mixture(branches):
     mean, std = branches.predict(QUERIES, return_std=True)
     for i, at in enumerate(QUERIES):
         mixture = branches.conditional(at)
-        assert_allclose([mean[i], std[i] ** 2], [mixture.mean()[0], mixture.covariance()[0, 0]], atol=1e-9)
+        assert_allclose(
+            [mean[i], std[i] ** 2], [mixture.mean()[0], mixture.covariance()[0, 0]], atol=1e-9
+        )
         assert_allclose(branches.log_density([at], [1.0]), mixture.logpdf(1.0))
         assert_allclose(branches.mixture_.condition(0, at).logpdf(1.0), mixture.logpdf(1.0))
         assert_allclose(branches.predict_cdf([at], [1.0]), mixture.cdf(1.0))
@@ -76,19 +78,36 @@ def test_several_outputs_keep_their_correlation_and_names(two_outputs):
 
 @pytest.mark.parametrize("far", [1e4, -1e9, 1e100])
 def test_far_queries_are_finite(branches, far):
-    answers = [*branches.predict([far], True), branches.log_density([far], [0]), branches.predict_quantiles([far])]
-    answers += [branches.sample([far]), branches.predict_modes([far])[:, 0], branches.predict_region([far])[:, 0]]
+    answers = [
+        *branches.predict([far], True),
+        branches.log_density([far], [0]),
+        branches.predict_quantiles([far]),
+    ]
+    answers += [
+        branches.sample([far]),
+        branches.predict_modes([far])[:, 0],
+        branches.predict_region([far])[:, 0],
+    ]
     assert all(np.isfinite(answer).all() for answer in answers)
 
 
 def test_units_and_row_order(branches, rng):
     order = rng.permutation(600)
     other = MixtureRegressor().fit(1e6 * x[order] + 1e9, 1e-4 * t[order])
-    assert_allclose(other.log_density(1e6 * x + 1e9, 1e-4 * t), branches.log_density(x, t) + np.log(1e4), atol=1e-6)
+    assert_allclose(
+        other.log_density(1e6 * x + 1e9, 1e-4 * t),
+        branches.log_density(x, t) + np.log(1e4),
+        atol=1e-6,
+    )
 
 
 def test_a_conditional_fit_is_no_density(branches):
-    for ask in (lambda m: m.marginal(0), lambda m: m.logpdf([0, 0]), lambda m: m.sample(), lambda m: m.reduce(2)):
+    for ask in (
+        lambda m: m.marginal(0),
+        lambda m: m.logpdf([0, 0]),
+        lambda m: m.sample(),
+        lambda m: m.reduce(2),
+    ):
         with pytest.raises(ValueError, match="no density"):
             ask(branches.mixture_)
 
@@ -105,7 +124,9 @@ def test_any_strategy_finds_a_line_on_a_yes_no_input(strategy, rng):
 def test_intervals_are_calibrated_when_the_spread_changes(rng):
     X = rng.uniform(0, 3, (6000, 2))
     y = np.sin(2 * X[:, 0]) + (0.1 + 0.3 * X[:, 1]) * rng.normal(size=6000)
-    low, high = MixtureRegressor().fit(X[:1000], y[:1000]).predict_quantiles(X[1000:], [0.05, 0.95]).T
+    low, high = (
+        MixtureRegressor().fit(X[:1000], y[:1000]).predict_quantiles(X[1000:], [0.05, 0.95]).T
+    )
     inside = (low < y[1000:]) & (y[1000:] < high)
     assert 0.86 < inside.mean() < 0.94 and inside[X[1000:, 1] > 2.5].mean() > 0.82
 
@@ -113,16 +134,29 @@ def test_intervals_are_calibrated_when_the_spread_changes(rng):
 @pytest.mark.filterwarnings("ignore::mixnb.DataWarning")
 @pytest.mark.parametrize(
     ("X", "y", "expected"),
-    [(x, np.full(600, 7.0), 7), (np.ones(600), 7 + 0.01 * t, 7), (x, 3 * x + 4, 7), (np.c_[x, x], 3 * x + 4, 7), ([0, 2], [4, 10], 7)],
+    [
+        (x, np.full(600, 7.0), 7),
+        (np.ones(600), 7 + 0.01 * t, 7),
+        (x, 3 * x + 4, 7),
+        (np.c_[x, x], 3 * x + 4, 7),
+        ([0, 2], [4, 10], 7),
+    ],
     ids=["constant y", "constant x", "no noise", "collinear", "two rows"],
 )
 def test_degenerate_tables(X, y, expected):
-    assert MixtureRegressor().fit(X, y).predict(np.ones((1, np.ndim(X)))) == pytest.approx(expected, abs=0.02)
+    assert MixtureRegressor().fit(X, y).predict(np.ones((1, np.ndim(X)))) == pytest.approx(
+        expected, abs=0.02
+    )
 
 
 @pytest.mark.parametrize(
     ("y", "message"),
-    [(t[:5], "600 rows"), (np.where(x > 2, np.nan, t), "y has a missing value"), (["a"] * 600, "y holds text"), (None, "requires y")],
+    [
+        (t[:5], "600 rows"),
+        (np.where(x > 2, np.nan, t), "y has a missing value"),
+        (["a"] * 600, "y holds text"),
+        (None, "requires y"),
+    ],
 )
 def test_bad_targets(y, message):
     with pytest.raises(ValueError, match=message):

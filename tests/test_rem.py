@@ -146,3 +146,52 @@ def test_published_path_is_nested(count, size):
 @pytest.mark.parametrize(("n", "d"), [(30, 1), (100, 2), (2000, 2), (300, 5), (500, 20), (200, 60)])
 def test_one_gaussian_is_one_cluster(n, d, rng):
     assert MixtureClusterer().fit(random_mixture(rng, 1, d).sample(n, rng)).n_clusters_ == 1
+
+
+def test_long_groups_side_by_side(rng):
+    truth = np.repeat([0, 1, 2], 70)
+    table = (
+        rng.normal(size=(210, 1)) * [15, 12, 18, 14]
+        + 6 * np.eye(4)[truth]
+        + rng.normal(size=(210, 4)) * 0.7
+    )
+    assert recovers(MixtureClusterer().fit(table), truth)
+
+
+def test_crossing_lines_stay_apart_and_a_bar_stays_whole(rng):
+    lines = rng.normal(size=(2, 200, 2)) * [[[4, 0.2]], [[0.2, 4]]]
+    assert MixtureClusterer().fit(np.concatenate(lines)).n_clusters_ == 2
+    bar = np.r_[rng.uniform([0, 0], [20, 1], (600, 2)), rng.normal([10, 7], 1, (200, 2))]
+    assert recovers(MixtureClusterer().fit(bar), np.repeat([0, 1], [600, 200]))
+
+
+def test_a_wide_table_with_two_telling_columns(rng):
+    table = np.c_[X, rng.normal(size=(300, 60))]
+    model = MixtureClusterer().fit(table)
+    assert recovers(model, y) and model.mixture_.n_features == 62
+    assert_allclose(model.cluster_centers_[model.labels_[100], :2], [8, 0], atol=0.4)
+
+
+def test_twelve_rows_and_two_hundred_clusters(rng):
+    assert recovers(MixtureClusterer().fit(X[94:106] + np.repeat([0, 5], 6)[:, None]), y[94:106])
+    places = 12.0 * np.c_[np.arange(200) % 15, np.arange(200) // 15]
+    assert recovers(
+        MixtureClusterer().fit(places.repeat(15, axis=0) + rng.normal(size=(3000, 2))),
+        np.arange(200).repeat(15),
+    )
+
+
+def test_a_cluster_too_rare_for_the_sample(rng):
+    table = np.r_[
+        rng.normal(size=(150_000, 3)) + 9 * rng.integers(2, size=(150_000, 1)),
+        rng.normal([9, 0, 0], 0.5, (15, 3)),
+    ]
+    labels = MixtureClusterer().fit_predict(table)
+    assert labels.max() == 2 and np.flatnonzero(labels == labels[-1]).tolist() == list(
+        range(150_000, 150_015)
+    )
+
+
+def test_stability_tells_solid_from_arbitrary():
+    assert (MixtureClusterer().fit(X).stability(X, 5)["stability"] > 0.99).all()
+    assert MixtureClusterer(4).fit(X[:100]).stability(X[:100], 5)["stability"].mean() < 0.75

@@ -45,23 +45,35 @@ def test_dask_gives_the_same_fit_and_lazy_answers(kind):
             assert isinstance(result, da.Array)
             assert_allclose(result.compute(), getattr(model, method)(X), atol=1e-8)
     if kind == "regressor":
-        assert_allclose(model.log_density(lazy, da.from_array(LABELS)).compute(), model.log_density(X, LABELS))
-        assert_allclose(model.predict(lazy, return_std=True)[1].compute(), model.predict(X, True)[1])
+        assert_allclose(
+            model.log_density(lazy, da.from_array(LABELS)).compute(), model.log_density(X, LABELS)
+        )
+        assert_allclose(
+            model.predict(lazy, return_std=True)[1].compute(), model.predict(X, True)[1]
+        )
 
 
 def test_a_dask_frame_keeps_its_names():
     frame = pd.DataFrame(X, columns=list("abc")).assign(note="x")
-    model, expected = (mixnb.MixtureClusterer().fit(table) for table in (dd.from_pandas(frame, 4), frame))
-    assert model.mixture_.columns == ("a", "b", "c") and np.flatnonzero(model.outliers_.compute()) == [1234]
+    model, expected = (
+        mixnb.MixtureClusterer().fit(table) for table in (dd.from_pandas(frame, 4), frame)
+    )
+    assert model.mixture_.columns == ("a", "b", "c") and np.flatnonzero(
+        model.outliers_.compute()
+    ) == [1234]
     assert_array_equal(model.labels_.compute(), expected.labels_)
-    assert_array_equal(model.predict(dd.from_pandas(frame[list("cba")], 3)).compute(), expected.labels_)
+    assert_array_equal(
+        model.predict(dd.from_pandas(frame[list("cba")], 3)).compute(), expected.labels_
+    )
 
 
 def test_a_cluster_that_loses_a_worker():
     from dask.distributed import Client
 
     options = {"n_components": 3, "max_iter": 8, "tol": 0, "noise": True}
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+    with Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as client:
 
         class Unlucky(mixnb.registry.get("covariance", "full")):
             calls = 0
@@ -72,9 +84,15 @@ def test_a_cluster_that_loses_a_worker():
                     client.cluster.sync(next(iter(client.cluster.workers.values())).kill)
                 return super().estimate(*arguments)
 
-        start = {"means_init": TRUTH.means, "precisions_init": np.linalg.inv(TRUTH.covariances), "weights_init": TRUTH.weights}
+        start = {
+            "means_init": TRUTH.means,
+            "precisions_init": np.linalg.inv(TRUTH.covariances),
+            "weights_init": TRUTH.weights,
+        }
         with pytest.warns(match="did not converge"):
-            model = mixnb.GaussianMixture(covariance_type=Unlucky(), **options, **start).fit(da.from_array(X, (500, 3)).persist())
+            model = mixnb.GaussianMixture(covariance_type=Unlucky(), **options, **start).fit(
+                da.from_array(X, (500, 3)).persist()
+            )
             expected = mixnb.GaussianMixture(**options, **start).fit(X)
     assert Unlucky.calls > 4
     assert_allclose(model.covariances_, expected.covariances_, atol=1e-9)

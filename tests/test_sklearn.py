@@ -15,7 +15,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::mixnb.DataWarning")
 EXPECTED = {"check_fit1d": "a flat vector is taken as one column"}
 
 
-@parametrize_with_checks([make() for make in ESTIMATORS.values()], expected_failed_checks=lambda _: EXPECTED)
+@parametrize_with_checks(
+    [make() for make in ESTIMATORS.values()], expected_failed_checks=lambda _: EXPECTED
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -25,11 +27,15 @@ def test_grid_search_over_a_pipeline(kind):
     pipeline = make_pipeline(StandardScaler(), ESTIMATORS[kind]())
     setting = pipeline.steps[-1][0] + ("__n_clusters" if kind == "clusterer" else "__n_components")
     labels = y == 0 if kind == "classifier" else np.abs(y - 1.0)
-    search = GridSearchCV(pipeline, {setting: [1, 3]}, cv=KFold(3, shuffle=True, random_state=0), error_score="raise")
+    search = GridSearchCV(
+        pipeline, {setting: [1, 3]}, cv=KFold(3, shuffle=True, random_state=0), error_score="raise"
+    )
     scores = search.fit(X, labels).cv_results_["mean_test_score"]
     assert scores[1] >= scores[0] and search.predict(X).shape == (300,)
 
 
 def test_strategies_survive_cloning():
-    search = GridSearchCV(mixnb.MixtureDensity(), {"strategy": ["em", mixnb.Merge(average=False)]}, cv=2).fit(np.random.default_rng(0).permutation(X))
+    search = GridSearchCV(
+        mixnb.MixtureDensity(), {"strategy": ["em", mixnb.Merge(average=False)]}, cv=2
+    ).fit(np.random.default_rng(0).permutation(X))
     assert search.best_estimator_.n_components_ == 3

@@ -55,7 +55,8 @@ AWKWARD = {
     "collinear, large": np.c_[X, X.sum(1)] * 1e6,
     "far outlier": np.r_[X, [[1e6, 1e6]]],
     "fill value": np.r_[X, [[9.97e36, 0]]],
-    "thin parallel": r().normal(size=(300, 2)) * [10, 0.3] @ [[1, 1], [-1, 1]] + 3 * np.outer(y, [-1, 1]),
+    "thin parallel": r().normal(size=(300, 2)) * [10, 0.3] @ [[1, 1], [-1, 1]]
+    + 3 * np.outer(y, [-1, 1]),
     "list": X.tolist(),
     "objects": X.astype(object),
 }
@@ -91,7 +92,10 @@ def test_units_offsets_and_order_change_nothing(kind, seed):
     table = table.round(rng.choice([0, 1, 9]))
     scale, order = 10.0 ** rng.integers(-9, 9, 3), rng.permutation(150)
     moved = (table + 100 * rng.normal(size=3)) * scale
-    plain, other = answers(fitted(kind, table, labels), table), answers(fitted(kind, moved[order], labels[order]), moved)
+    plain, other = (
+        answers(fitted(kind, table, labels), table),
+        answers(fitted(kind, moved[order], labels[order]), moved),
+    )
     assert_allclose(other, plain, atol=1e-4)
 
 
@@ -101,7 +105,11 @@ def test_units_offsets_and_order_change_nothing(kind, seed):
 def test_column_order_changes_nothing(kind, seed):
     rng, table, labels = small_problem(seed)
     turned = table[:, [2, 0, 1]]
-    assert_allclose(answers(fitted(kind, turned, labels), turned), answers(fitted(kind, table, labels), table), atol=0.01)
+    assert_allclose(
+        answers(fitted(kind, turned, labels), turned),
+        answers(fitted(kind, table, labels), table),
+        atol=0.01,
+    )
 
 
 @settings(max_examples=4)
@@ -111,12 +119,19 @@ def test_weights_are_repeats_and_zero_is_no_row(kind, seed):
     rng, table, labels = small_problem(seed)
     weights = np.r_[0, rng.integers(0, 4, 149)]
     table[0] = 1e3
-    weighted, repeated = fitted(kind, table, labels, sample_weight=weights), fitted(kind, table.repeat(weights, 0), labels.repeat(weights))
+    weighted, repeated = (
+        fitted(kind, table, labels, sample_weight=weights),
+        fitted(kind, table.repeat(weights, 0), labels.repeat(weights)),
+    )
     assert_allclose(answers(weighted, table[1:]), answers(repeated, table[1:]), atol=1e-5)
 
 
 def test_arguments_are_not_modified(kind):
-    table, weights, labels = np.where(r().random(X.shape) < 0.1, np.nan, X), np.full(300, 0.5), y.copy()
+    table, weights, labels = (
+        np.where(r().random(X.shape) < 0.1, np.nan, X),
+        np.full(300, 0.5),
+        y.copy(),
+    )
     for array in (table, weights, labels):
         array.flags.writeable = False
     model = fitted(kind, table, labels, sample_weight=weights)
@@ -131,18 +146,25 @@ def test_arguments_are_not_modified(kind):
         FRAME.astype("Float64"),
         FRAME.astype({"a": "float32", "b": "double[pyarrow]"}),
         FRAME.assign(a=FRAME.a.map(Decimal)),
-        FRAME.assign(a=pd.to_datetime(FRAME.a * 1e5 + 1.7e9, unit="s", utc=True), b=pd.to_timedelta(FRAME.b, "h")),
+        FRAME.assign(
+            a=pd.to_datetime(FRAME.a * 1e5 + 1.7e9, unit="s", utc=True),
+            b=pd.to_timedelta(FRAME.b, "h"),
+        ),
         pl.DataFrame({"a": (X[:, 0] * 1e3).astype("i4"), "b": X[:, 1]}).cast({"a": pl.Date}),
     ],
     ids=["polars", "arrow", "nullable", "float32", "decimal", "times", "dates"],
 )
 def test_frames(kind, table):
     model = fitted(kind, table, y)
-    assert adjusted_rand_score(y, groups_found(model, table)) == 1 and list(model.feature_names_in_) == ["a", "b"]
+    assert adjusted_rand_score(y, groups_found(model, table)) == 1 and list(
+        model.feature_names_in_
+    ) == ["a", "b"]
     assert type(model.impute(table)) is type(table)
     if kind == "density":
         draws = model.sample(50)
-        assert type(draws) is type(table) and model.score(draws) == pytest.approx(model.score(table), abs=0.6)
+        assert type(draws) is type(table) and model.score(draws) == pytest.approx(
+            model.score(table), abs=0.6
+        )
 
 
 def test_columns_are_matched_by_name_and_results_keep_the_index(kind):
@@ -156,7 +178,9 @@ def test_columns_are_matched_by_name_and_results_keep_the_index(kind):
         model.predict(np.ones((4, 3)))
 
 
-@pytest.mark.parametrize("column", [np.array(list("uvw"))[y], pd.Categorical(y)], ids=["text", "category"])
+@pytest.mark.parametrize(
+    "column", [np.array(list("uvw"))[y], pd.Categorical(y)], ids=["text", "category"]
+)
 def test_text_is_named(kind, column):
     table = FRAME.assign(s=column)
     if kind in ("clusterer", "density"):
@@ -172,8 +196,14 @@ def test_text_is_named(kind, column):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (FRAME.assign(b=[*FRAME.b[:-1], "n/a"]), "Column 'b' is mostly numbers.*row 299 holds 'n/a'"),
-        (FRAME.assign(b=FRAME.b.map("{:.1f}".format).str.replace(".", ",")), "'b' is mostly numbers.*'-0,1'"),
+        (
+            FRAME.assign(b=[*FRAME.b[:-1], "n/a"]),
+            "Column 'b' is mostly numbers.*row 299 holds 'n/a'",
+        ),
+        (
+            FRAME.assign(b=FRAME.b.map("{:.1f}".format).str.replace(".", ",")),
+            "'b' is mostly numbers.*'-0,1'",
+        ),
         (pl.DataFrame({"a": X[:, 0], "b": ["2"] * 299 + ["?"]}), r"row 299 holds '\?'"),
         (FRAME.assign(b=datetime.time(3)), "Column 'b'"),
         (FRAME.assign(b=np.nan), "Column 'b' has no values"),
@@ -199,7 +229,10 @@ def test_all_weights_zero(kind):
 def test_constant_and_collinear_columns_are_named(kind):
     with pytest.warns(DataWarning) as caught:
         fitted(kind, FRAME.assign(c=5, total=FRAME.a + FRAME.b), y)
-    assert ["'c'" in str(caught[0].message), "full rank: 'total'" in str(caught[1].message)] == [True, True]
+    assert ["'c'" in str(caught[0].message), "full rank: 'total'" in str(caught[1].message)] == [
+        True,
+        True,
+    ]
 
 
 def test_a_flat_vector_is_one_column(kind):
@@ -208,14 +241,24 @@ def test_a_flat_vector_is_one_column(kind):
 
 
 def test_a_far_query(kind):
-    assert np.isfinite(fitted(kind, X, y).predict_frame(np.array([[1e4, 1e4]])).to_numpy(float)).all()
+    assert np.isfinite(
+        fitted(kind, X, y).predict_frame(np.array([[1e4, 1e4]])).to_numpy(float)
+    ).all()
 
 
 def test_more_columns_than_rows(kind):
     truth = np.repeat([0, 1], 10)
     table = r().normal(size=(20, 50)) + 4 * truth[:, None]
-    model = mixnb.GaussianMixture(2, covariance_type="diag").fit(table) if kind == "gaussian" else fitted(kind, table, truth)
-    found = model.mixture_.reduce(2).responsibilities(table).argmax(axis=1) if kind == "density" else groups_found(model, table)
+    model = (
+        mixnb.GaussianMixture(2, covariance_type="diag").fit(table)
+        if kind == "gaussian"
+        else fitted(kind, table, truth)
+    )
+    found = (
+        model.mixture_.reduce(2).responsibilities(table).argmax(axis=1)
+        if kind == "density"
+        else groups_found(model, table)
+    )
     assert adjusted_rand_score(truth, found) == 1
 
 

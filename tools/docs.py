@@ -1,20 +1,21 @@
-"""Build the site in build/site/_docs, and refresh the stored outputs and the README.
-
-Needs Quarto on the PATH.
-"""
+"""Build the site in build/site/_docs. Needs Quarto on the PATH."""
 
 import argparse
 import hashlib
+import re
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from reference import write_reference
 
 ROOT = Path(__file__).resolve().parent.parent
 SITE = ROOT / "build" / "site"
+WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def keeps_outputs(notebook: Path) -> bool:
@@ -27,18 +28,23 @@ def execute(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     options = {"record_timing": False, "store_widget_state": False, "timeout": 600}
     NotebookClient(notebook, extra_arguments=["--log-level=ERROR"], **options).execute()
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cell.outputs = [
-                output
-                for output in cell.outputs
-                if "application/vnd.jupyter.widget-view+json" not in output.get("data", {})
-                and output.get("name") != "stderr"
-            ]
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        for output in (output for output in cell.outputs if output.get("name") == "stderr"):
+            # Keep a warning's words, and drop the temporary file that raised it.
+            output.text = "".join(re.findall(r"DataWarning: .*\n", output.text))
+        cell.outputs = [
+            o for o in cell.outputs if WIDGET not in o.get("data", {}) and o.get("text") != ""
+        ]
     nbformat.write(notebook, path)
 
 
-def stage() -> None:
+def nbdev(*command: str, folder: Path = SITE) -> None:
+    subprocess.run(
+        [str(Path(sys.executable).with_name(command[0])), *command[1:]], cwd=folder, check=True
+    )
+
+
+def stage() -> list[Path]:
     """Copy what the site is made from, so that building it dirties nothing."""
     shutil.rmtree(SITE, ignore_errors=True)
     for folder in ("nbs", "mixnb"):
@@ -46,39 +52,46 @@ def stage() -> None:
         shutil.copytree(ROOT / folder, SITE / folder, ignore=skip)
     for file in ("pyproject.toml", "_quarto.yml"):
         shutil.copy(ROOT / file, SITE)
+    (SITE / "nbs/nbdev.yml").touch()  # nbdev fills it in, but only if it exists
+    return sorted((SITE / "nbs").rglob("*.ipynb"))
 
 
 def refresh(notebooks: list[Path]) -> None:
     """Bring the stored outputs and the README back from the staged copy."""
     for notebook in filter(keeps_outputs, notebooks):
         shutil.copy(notebook, ROOT / notebook.relative_to(SITE))
-    subprocess.run(["nbdev-clean"], cwd=ROOT, check=True)
-    subprocess.run(["nbdev-readme"], cwd=SITE, check=True)
+    nbdev("nbdev-clean", folder=ROOT)
+    nbdev("nbdev-readme")
     shutil.rmtree(ROOT / "index_files", ignore_errors=True)
     shutil.copytree(SITE / "index_files", ROOT / "index_files")
     digest = hashlib.sha256((ROOT / "nbs/index.ipynb").read_text("utf-8").encode()).hexdigest()
-    readme = (SITE / "README.md").read_text("utf-8")
-    for link in ("tutorials/", "estimators/", "strategies/", "core/", "view/", "reference/"):
-        readme = readme.replace(f"](./{link}", f"]({link}").replace(f"]({link}", f"](nbs/{link}")
+    readme = re.sub(
+        r"\]\((?:\./)?([\w/]+)\.(?:ipynb|html)\)",
+        r"](nbs/\1.ipynb)",
+        (SITE / "README.md").read_text("utf-8"),
+    )
     (ROOT / "README.md").write_text(f"{readme}\n<!-- nbs/index.ipynb {digest} -->\n", "utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["site", "readme"], help="do one of the two jobs")
-    only = parser.parse_args().only
+    parser.add_argument(
+        "--refresh", action="store_true", help="instead, renew README.md and the stored outputs"
+    )
+    refreshing = parser.parse_args().refresh
     # Left to itself, nbdev would try to install Quarto with sudo.
     if not shutil.which("quarto"):
         raise SystemExit("Quarto is not on the PATH. Install it from quarto.org or conda-forge.")
-    stage()
-    notebooks = sorted((SITE / "nbs").rglob("*.ipynb"))
+    notebooks = stage()
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(execute, filter(keeps_outputs, notebooks) if only == "readme" else notebooks))
-    if only != "readme":
-        # With more workers, nbdev ignores the top-level _quarto.yml.
-        subprocess.run(["nbdev-docs", "--n-workers", "1"], cwd=SITE, check=True)
-    if only != "site":
+        list(pool.map(execute, [path for path in notebooks if keeps_outputs(path) == refreshing]))
+    if refreshing:
         refresh(notebooks)
+    else:
+        write_reference(SITE / "nbs")
+        nbdev(
+            "nbdev-docs", "--n-workers", "1"
+        )  # with more, nbdev ignores the top-level _quarto.yml
 
 
 if __name__ == "__main__":

@@ -140,6 +140,13 @@ def resolve(kind: str, choice: object) -> Any:
     return ready
 
 
+def _repr_html_() -> str:
+    """A notebook shows this when `mixnb.registry` ends a cell."""
+    from mixnb.view.summary import registry_summary
+
+    return registry_summary(_entries)._repr_html_()
+
+
 def name_of(kind: str, entry: object) -> str:
     """The first name under which an object or its class is registered, or else its own name."""
     for name, known in _entries_of(kind).items():

@@ -6,15 +6,17 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Role', 'PATIENCE', 'MOST_CELLS', 'Problem', 'Step', 'Strategy', 'Path', 'watching', 'order_by_means', 'renumber',
-           'check_size', 'drive']
+__all__ = ['Role', 'PATIENCE', 'MOST_CELLS', 'Problem', 'Step', 'Strategy', 'Path', 'watching', 'order_by_means', 'prepared',
+           'renumber', 'in_user_units', 'check_size', 'drive']
 
 # %% ../../nbs/strategies/01_driver.ipynb #e7573f1a
+import sys
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
@@ -27,7 +29,7 @@ from ..core.criteria import Evidence
 from ..core.fitting import Fit
 from ..core.mixture import Mixture
 from ..core.rows import Rows
-from ..core.threads import serial_blas
+from ..core.threads import on_compiling, serial_blas
 from ..core.units import Units
 from .outliers import covering, no_rows, without_outliers
 
@@ -160,6 +162,11 @@ class Path:
 PATIENCE = 2.0  # seconds before a bar appears
 
 
+@cache  # so that it is said once
+def _say_compiling() -> None:
+    print("mixnb is compiling what this fit needs. That happens once.", file=sys.stderr)
+
+
 class _Watch:
     def __init__(self, label: str, show: bool, outer: Callable[[], None]) -> None:
         self.outer = outer  # the watch of a larger fit that this one is part of
@@ -190,7 +197,7 @@ def watching(label: str, show: bool, outer: Callable[[], None] = lambda: None) -
     check_choice("progress", show, True, False)
     watch = _Watch(label, show, outer)
     try:
-        with serial_blas():
+        with serial_blas(), on_compiling(_say_compiling) if show else nullcontext():
             yield watch
     finally:
         with watch.lock:
@@ -204,13 +211,23 @@ def order_by_means(means: Floats) -> Ints:
     return np.lexsort([np.arange(len(means)), *means.round(6).T[::-1]])
 
 
+def prepared(rows: Rows, strategy: Strategy) -> tuple[Rows, Rows]:
+    """The rows as a strategy gets them, and the outliers that were set aside."""
+    if getattr(strategy, "standardise", True):
+        return without_outliers(rows)
+    return replace(rows, view=rows.standardised().units.unscaled()), no_rows(rows)
+
+
 def renumber(clusters: Ints) -> Ints:
     """Number clusters 0, 1, ... in order of first appearance."""
     _, first, inverse = np.unique(clusters, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[inverse]
 
 
-def _in_user_units(step: Step, rows: Rows, names: Sequence[Hashable] | None, n_given: int) -> Step:
+def in_user_units(
+    step: Step, rows: Rows, names: Sequence[Hashable] | None, n_given: int = 0
+) -> Step:
+    """A strategy's step as the user sees it: in their units, and in the one order."""
     parts, evidence = step.mixture.components(), step.evidence
     parts = parts.take(np.arange(len(parts.weights)))
     if evidence is None:
@@ -262,7 +279,7 @@ def check_size(rows: Rows, size: int, distinct: bool = True) -> None:
         return
     if (count := len(rows.sample(max(20 * size, 10_000)))) < size:
         raise ValueError(
-            f"Too few rows: {size} groups were asked for, and X has only {count} distinct rows to fit. Ask for fewer."
+            f"Too few rows: {size} groups were asked for, and X has only {count} distinct rows."
         )
 
 
@@ -288,11 +305,7 @@ def drive(
     criterion = registry.resolve("criterion", getattr(strategy, "criterion", "bic"))
     name = registry.name_of("strategy", strategy)
     with watching(f"Fitting by {name}", progress, problem.rows.on_pass) as watch:
-        rows, outliers = replace(problem.rows, on_pass=watch), no_rows(problem.rows)
-        if not getattr(strategy, "standardise", True):
-            rows = replace(rows, view=rows.standardised().units.unscaled())
-        else:
-            rows, outliers = without_outliers(rows)
+        rows, outliers = prepared(replace(problem.rows, on_pass=watch), strategy)
         if problem.size:
             check_size(rows, problem.size)
         # With no input or no output left to vary, there is nothing to condition on.
@@ -301,7 +314,7 @@ def drive(
             [_only_point(rows, names)]
             if rows.n_columns == 0
             else (
-                _in_user_units(step, rows, names, problem.n_given)
+                in_user_units(step, rows, names, problem.n_given)
                 for step in strategy.steps(replace(problem, rows=rows, n_given=n_given), rng)
             )
         )

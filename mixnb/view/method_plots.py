@@ -7,6 +7,7 @@ __all__ = ['plot_decision_graph', 'plot_peaks', 'plot_pruning', 'plot_merges', '
 
 # %% ../../nbs/view/05_method_plots.ipynb #7a2a0c69
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -119,7 +120,11 @@ def plot_bounds(
             registry.get("bound", name)(np.full(len(v), abs(z)), z * np.sign(v))
         )
         below = (h - pi) * z * v - width * v**2
-        style = {"color": colour(i), "marker": marker(i), "markevery": [below.argmax()]}
+        style: dict[str, Any] = {
+            "color": colour(i),
+            "marker": marker(i),
+            "markevery": [below.argmax()],
+        }
         ax.plot(v, below, linestyle=["--", "-.", ":"][i % 3], label=name, **style)
     depth = np.ptp(q[200:401]) + 0.1
     ax.set_ylim(-2.5 * depth, max(q[150:451].max(), 0) + 0.4 * depth)

@@ -74,7 +74,7 @@ def _outline(ax: Axes, flat: Mixture, groups: Ints, tags: Sequence[str] | None) 
 
 
 def _bins(n: int) -> int:
-    return int(np.clip(2 * n**0.5, 10, 80))
+    return int(np.clip(1.3 * n**0.5, 10, 80))
 
 
 def plot_mixture(
@@ -106,15 +106,10 @@ def plot_mixture(
         if points.shape[1] == 1:
             heaps, colours = [points[labels == g, 0] for g in shown], [colour(g) for g in shown]
             bins = _bins(len(points))
-            ax.hist(
-                heaps,
-                bins,
-                density=True,
-                histtype="stepfilled",
-                stacked=True,
-                color=colours,
-                alpha=0.35,
-            )
+            edges = np.histogram_bin_edges(points, bins)
+            for heap, shade in zip(heaps, colours, strict=True):
+                heights = np.histogram(heap, edges)[0] / (len(points) * np.diff(edges))
+                ax.stairs(heights, edges, fill=True, color=shade, alpha=0.3)
         for g in shown if points.shape[1] == 2 else ():
             x, y = points[labels == g].T
             size = dot_size(len(points))
@@ -199,14 +194,14 @@ def plot_density(
     plane = plane_for(mixture, columns)
     ax = axes_for(ax, *[*plane.labels, "density"][:2])
     flat, points = plane.flatten(mixture), plane.project(values)
-    x = span_of(points[:, 0], 400 if flat.n_features == 1 else 150)
+    x = span_of(points[:, 0], 400 if flat.n_features == 1 else 150, 0.15)
     if flat.n_features == 1:
         ax.hist(points[:, 0], _bins(len(points)), density=True, color="#D0D0D0")
         ax.plot(x, flat.pdf(x[:, None]), color=colour(0))
         points = np.c_[points, np.zeros(len(points))]
     else:
         ax.scatter(points[:, 0], points[:, 1], dot_size(len(points)), "#A0A0A0", linewidths=0)
-        y, shares = span_of(points[:, 1], 150), [0.99, 0.9, 0.5]
+        y, shares = span_of(points[:, 1], 150, 0.15), [0.99, 0.9, 0.5]
         heights = flat.logpdf(np.stack(np.meshgrid(x, y), axis=2).reshape(-1, 2)).reshape(150, 150)
         levels = np.quantile(flat.logpdf(flat.sample(20_000, 0)), 1 - np.array(shares))
         styles = [":", "--", "-"]
@@ -282,7 +277,7 @@ def draw(
     options: Mapping[str, Any],
 ) -> Axes:
     """Draw one of an estimator's own `kinds` of plot, or one of those that any path has."""
-    of_path = (
+    of_path: dict[str, Callable[..., Axes]] = (
         {"criterion": plot_criterion, "decision": plot_peaks, "pruning": plot_pruning}
         if path
         else {}

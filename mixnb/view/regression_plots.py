@@ -54,7 +54,12 @@ def plot_conditional(
         means = _of_output(np.asarray(model.predict(X)), 1, output)
         pieces = _of_output(model.predict_region(X), 3, output).reshape(-1, 2)
         ax.vlines(
-            means.repeat(len(pieces) // len(X)), *pieces.T, colour(4), alpha=0.5, label="90% region"
+            means.repeat(len(pieces) // len(X)),
+            pieces[:, 0],
+            pieces[:, 1],
+            colour(4),
+            alpha=0.5,
+            label="90% region",
         )
         ax.scatter(means, seen, 8, "black", linewidths=0, zorder=3, label="observed")
         legend_beside(ax)

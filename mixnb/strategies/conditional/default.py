@@ -15,6 +15,7 @@ from ...core import registry
 from ...core.checks import check_choice, check_count
 from ...core.threads import in_parallel
 from mixnb.strategies.conditional.choosing import (
+    Learner,
     Recipe,
     Trained,
     conditional_step,
@@ -77,7 +78,8 @@ class Softmax:
         search = (
             task if len(task.rows) <= few else replace(task, rows=task.rows.working_sample(few))
         )
-        learners = {softmax_learner: "softmax"} | ({joint_learner: "joint"} if self.joint else {})
+        learners: dict[Learner, str] = {softmax_learner: "softmax"}
+        learners |= {joint_learner: "joint"} if self.joint else {}
         recipes = [
             recipe for learner in learners for recipe in cross_validate(search, learner, rng)
         ]

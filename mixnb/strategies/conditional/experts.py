@@ -71,7 +71,7 @@ def fit_experts(moments: Floats, prior: Prior, floor: Floats) -> Experts:
     """The best experts for `raw_moments`, with no noise axis shorter than sqrt(floor) (q,)."""
     cut, pull = len(prior.ridge), prior.base * prior.ridge
     inputs, cross = moments[:, :cut, :cut] + np.diag(prior.ridge), moments[:, cut:, :cut] + pull
-    coefficients = np.linalg.solve(inputs, cross.mT).mT
+    coefficients = np.asarray(np.linalg.solve(inputs, cross.mT).mT, np.float64)
     scatter = (
         moments[:, cut:, cut:] - coefficients @ cross.mT + (prior.scatter + pull @ prior.base.T)
     )

@@ -69,7 +69,7 @@ def _grow_in_folds(fitter: Fitter, folds: Ints, fit: Fit) -> list[tuple[list[Fit
         for out, test, member in zip(outs, tests, fits, strict=True):
             held_out[out] = test.evaluate(member.parts).log_density
         recipes.append((fits, held_out))
-        score = (
+        score = float(
             stack(np.array([scores for _, scores in recipes]), weights)[1] @ weights / rows.total
         )
         if score < best + 0.004:

@@ -146,7 +146,10 @@ class Merge:
 
     def _moves(self, fitter: Fitter, start: Components) -> Iterator[Move]:
         if self.rule == "evidence":
-            criterion, searches = registry.resolve("criterion", self.criterion), []
+            criterion, searches = (
+                registry.resolve("criterion", self.criterion),
+                list[Iterator[Move]](),
+            )
             for family in resolve_families(self.families):
                 own = replace(fitter, family=family)
                 if most := own.largest_size(MOST_COMPONENTS) or (not searches):
