@@ -18,8 +18,10 @@ PROGRAM = """
 import mixnb, numpy as np
 from sklearn.datasets import load_wine
 wines = load_wine(as_frame=True).data.iloc[:, [0, 6, 9, 12]].rename(columns={"alcohol": "<b>$x$</b>"})
-arc = mixnb.Mixture(np.ones(30), 4 * np.c_[np.cos(np.arange(30) / 6), np.sin(np.arange(30) / 6)], [0.2 * np.eye(2)] * 30)
-explorers = {"rem": mixnb.REMExplorer(wines), "merge": mixnb.MergeExplorer(arc), "bounds": mixnb.BoundsExplorer(), "compare": mixnb.explore(wines)}
+angles = np.arange(30) / 6
+arc = mixnb.Mixture(np.ones(30), 4 * np.c_[np.cos(angles), np.sin(angles)], [0.2 * np.eye(2)] * 30)
+explorers = {"rem": mixnb.REMExplorer(wines), "merge": mixnb.MergeExplorer(arc)}
+explorers |= {"bounds": mixnb.BoundsExplorer(), "compare": mixnb.explore(wines)}
 display(*(explorer.add_class(name) for name, explorer in explorers.items()))
 """
 

@@ -59,8 +59,8 @@ def _refuse_numbers_in_text(column: Any, name: Hashable) -> None:
             (pair for pair in present if not _PLAIN_NUMBER.fullmatch(str(pair[1]))), present[0]
         )
         raise ValueError(
-            f"Column {name!r} is mostly numbers but is stored as text: row {row} holds {cell!r}. Convert it "
-            "to numbers, for example with pandas.to_numeric, or to a category if it is a label."
+            f"Column {name!r} is mostly numbers but is stored as text: row {row} holds {cell!r}. "
+            "Convert it to numbers, for example with pandas.to_numeric, or to a category if it is a label."
         )
 
 

@@ -94,7 +94,7 @@ class Units(NamedTuple):
 # %% ../../nbs/core/10_units.ipynb #d72bb7bb
 @compiled
 def _moments(values: Floats, weights: Floats) -> Floats:
-    """Rows: each column's weight, a value of it, its mean less that value, its scatter, its least and greatest."""
+    """For each column: weight, one value, the mean less that value, scatter, least and greatest."""
     result = np.zeros((6, values.shape[1]))
     count, origin, shift, scatter, low, high = (
         result[0],

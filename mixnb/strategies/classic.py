@@ -88,7 +88,7 @@ class PseudoRows(NamedTuple):
 # %% ../../nbs/strategies/06_classic.ipynb #3ee77605
 @dataclass(frozen=True, eq=False)
 class ClassicFitter(Fitter):
-    """A `Fitter` with a `pseudo` prior, `flat` log-density of noise, `held` parameters and `least` variances."""
+    """A `Fitter` with a `pseudo` prior, noise of log-density `flat`, `held` values and a `least` floor."""
 
     pseudo: PseudoRows | None = None
     flat: float | None = None

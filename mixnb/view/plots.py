@@ -277,11 +277,9 @@ def draw(
     options: Mapping[str, Any],
 ) -> Axes:
     """Draw one of an estimator's own `kinds` of plot, or one of those that any path has."""
-    of_path: dict[str, Callable[..., Axes]] = (
-        {"criterion": plot_criterion, "decision": plot_peaks, "pruning": plot_pruning}
-        if path
-        else {}
-    )
-    every = {**kinds, **{name: partial(plot, path) for name, plot in of_path.items() if path}}
+    every = dict(kinds)
+    if path is not None:
+        every["criterion"] = partial(plot_criterion, path)
+        every |= {"decision": partial(plot_peaks, path), "pruning": partial(plot_pruning, path)}
     check_choice("kind", kind, *every)
     return every[kind](ax=ax, **options)

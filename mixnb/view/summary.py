@@ -25,9 +25,7 @@ def _number(value: float) -> str:
 
 
 def _html(table: pd.DataFrame) -> str:
-    html = table.to_html(float_format=_number, max_rows=30, max_cols=20, border=0, na_rep="")
-    # Some notebooks look for maths in the raw text, before any class is read.
-    return html.replace("$", "&#36;").replace("\\", "&#92;")
+    return table.to_html(float_format=_number, max_rows=30, max_cols=20, border=0, na_rep="")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,14 +48,15 @@ class Summary:
 
     def _repr_html_(self) -> str:
         facts = "".join(f"<li>{escape(k)}: {escape(v)}</li>" for k, v in self.facts.items())
-        facts = facts.replace("$", "&#36;").replace("\\", "&#92;")
         tables = "".join(
             f'<p><em>{escape(name)}</em></p><div style="overflow-x: auto">{_html(table)}</div>'
             for name, table in self.tables.items()
             if len(table)
         )
         title = f"<p><b>{escape(self.title)}</b></p>"
-        return f'<div class="{_PLAIN}">{title}<ul>{facts}</ul>{tables}</div>'
+        # Some notebooks look for maths in the raw text, before any class is read.
+        body = f"{title}<ul>{facts}</ul>{tables}".replace("$", "&#36;").replace("\\", "&#92;")
+        return f'<div class="{_PLAIN}">{body}</div>'
 
 # %% ../../nbs/view/03_summary.ipynb #c72514ec
 def counted(n: float, thing: str) -> str:

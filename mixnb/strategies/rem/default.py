@@ -33,9 +33,10 @@ def _peaks(whole: Rows, size: int, wanted: int) -> tuple[Rows, DecisionGraph, In
     """A sample, its decision graph and its exemplars. A table of many peaks gets a larger sample."""
     sample = whole.working_sample(max(size, 8 * wanted))
     # Filled-in rows line up, and would make peaks of their own.
-    graph = default_graph(
-        sample.values, sample.on_pass, gappy=np.isnan(sample.cells).sum(axis=1) > 0
-    )
+    gappy = np.isnan(sample.cells).sum(axis=1) > 0
+    graph, fine = (default_graph(sample.values, sample.on_pass, k, gappy) for k in (30, 6))
+    # Thirty neighbours blur clusters of fewer rows; six show them, as very sharp peaks.
+    graph = fine if (fine.log_prominence > 1.5).sum() > generous_count(graph) else graph
     count = max(generous_count(graph), wanted)
     if sample.is_partial and 30 * count > size and size < 12_000:
         return _peaks(whole, 12_000, wanted)

@@ -106,7 +106,7 @@ def default_graph(
     Rows marked `gappy` take no part, unless they are most of the table.
     """
     if gappy is not None and 0 < gappy.mean() < 0.7:
-        return default_graph(values[~gappy], on_pass).spread_over(~gappy)
+        return default_graph(values[~gappy], on_pass, most_neighbours).spread_over(~gappy)
     k = min(len(values), usual_neighbours(len(values)), most_neighbours)
     radius = nearest(values, k, on_pass)[0].sum(axis=1) / max(1, k - 1)
     # Rounded, so that rows tied by symmetry stay tied whatever order the columns come in.
