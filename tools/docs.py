@@ -52,7 +52,8 @@ def stage() -> list[Path]:
         shutil.copytree(ROOT / folder, SITE / folder, ignore=skip)
     for file in ("pyproject.toml", "_quarto.yml"):
         shutil.copy(ROOT / file, SITE)
-    (SITE / "nbs/nbdev.yml").touch()  # nbdev fills it in, but only if it exists
+    # nbdev-docs fills this in, but nbdev-readme only needs it to exist.
+    (SITE / "nbs/nbdev.yml").write_text("project:\n  output-dir: _docs\n")
     return sorted((SITE / "nbs").rglob("*.ipynb"))
 
 

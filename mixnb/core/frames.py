@@ -60,7 +60,7 @@ def _refuse_numbers_in_text(column: Any, name: Hashable) -> None:
         )
         raise ValueError(
             f"Column {name!r} is mostly numbers but is stored as text: row {row} holds {cell!r}. "
-            "Convert it to numbers, for example with pandas.to_numeric, or to a category if it is a label."
+            "Convert it to numbers, as with pandas.to_numeric, or to a category if it is a label."
         )
 
 

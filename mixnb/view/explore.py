@@ -33,7 +33,7 @@ _KINDS = {
 
 def control_for(field: dataclasses.Field[Any], value: Any) -> Any:
     """The control for one of a strategy's settings, showing `value`."""
-    annotation, look = str(field.type), {"description": field.name, "layout": {"width": "215px"}}
+    annotation, look = str(field.type), {"description": field.name, "layout": {"width": "205px"}}
     kinds = [kind for name, kind in _KINDS.items() if re.search(rf"\b{name}\b", annotation)]
     if isinstance(value, bool):
         return widgets.Checkbox(value, indent=False, **look)

@@ -21,7 +21,7 @@ from matplotlib.figure import Figure
 class Explorer(widgets.VBox):  # type: ignore[misc]
     """Named `controls`, a `picture` and a `message`. A subclass writes `draw`."""
 
-    def __init__(self, controls: dict[str, Any], n_panels: int, beside: Sequence[Any] = ()) -> None:
+    def __init__(self, controls: dict[str, Any], n_panels: int, below: Sequence[Any] = ()) -> None:
         self.controls, self.n_panels, self._busy = controls, n_panels, False
         self.picture = widgets.Image(
             format="png", layout={"max_width": "100%", "width": f"{460 * n_panels}px"}
@@ -29,7 +29,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self.message = widgets.HTML()
         self.message.add_class("tex2jax_ignore").add_class("mathjax_ignore")
         rows = widgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
-        super().__init__([rows, *beside, self.picture, self.message])
+        super().__init__([rows, self.picture, self.message, *below])
         for control in controls.values():
             self.watch(control)
         self.refresh()

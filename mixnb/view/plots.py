@@ -113,7 +113,9 @@ def plot_mixture(
         for g in shown if points.shape[1] == 2 else ():
             x, y = points[labels == g].T
             size = dot_size(len(points))
-            ax.scatter(x, y, size, colour(g), marker=marker(g), alpha=0.75, linewidths=0)
+            ax.scatter(
+                x, y, size, colour(g), marker=marker(g), alpha=0.75, linewidths=0, snap=False
+            )
     _outline(ax, plane.flatten(mixture), groups, tags)
     return ax
 

@@ -19,7 +19,7 @@ from ..core.mixture import Columns, Mixture
 
 # %% ../../nbs/view/01_style.ipynb #7a53f580
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#666666")
-MARKERS = "o^sDvPX*"
+MARKERS = "o^sDv<>p"
 MOST_POINTS = 20_000
 
 

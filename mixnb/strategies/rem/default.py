@@ -21,7 +21,12 @@ from ...core.parts import Components
 from ...core.rows import Rows
 from ..driver import Problem, Role, Step
 from ..floor import rounding_floor, spacing_floor
-from .peaks import DecisionGraph, default_graph, generous_count
+from mixnb.strategies.rem.peaks import (
+    DecisionGraph,
+    count_standing_out,
+    default_graph,
+    generous_count,
+)
 from .ridgeline import join_components
 from .search import Search, pruning_path
 from .strays import rare_components
@@ -87,10 +92,12 @@ class REM:
             check_choice(name, getattr(self, name), True, False)
         check_count("sample_size", self.sample_size, least=100)
 
-    def _choose(self, search: Search, problem: Problem) -> tuple[list[Fit], Any, int, Ints | None]:
+    def _choose(
+        self, search: Search, problem: Problem, hint: int
+    ) -> tuple[list[Fit], Any, int, Ints | None]:
         """The candidates, their support, the winner's position, and its components' clusters."""
         for fixed in (False, True):
-            fits = search.at(problem.size or 1) if fixed else search.run()
+            fits = search.at(problem.size or 1) if fixed else search.run(hint)
             scores = np.array([search.criterion(fit.evidence) for fit in fits]).round(6)
             winner, support = (
                 vote(search.rows, fits, scores)
@@ -143,7 +150,7 @@ class REM:
             exemplars,
             self.sphere,
         )
-        fits, support, winner, clusters = self._choose(search, problem)
+        fits, support, winner, clusters = self._choose(search, problem, count_standing_out(graph))
         best = fits[winner]
         if sample.is_partial:
             best = replace(fitter, rows=whole).polish(best)

@@ -169,14 +169,11 @@ class Search:
         self._fit(jobs, exact)
         self._spread(size, range(len(kinds)) if everyone else self._in_reach(self.reach), exact)
 
-    def run(self) -> list[Fit]:
-        """Visit sizes until all those near the best have been seen, and return the fits."""
+    def run(self, hint: int = 1) -> list[Fit]:
+        """Visit sizes, the `hint` among them, until all near the best are seen. Return the fits."""
         largest = max(self.most)
-        seen = {
-            1,
-            min(2, largest),
-            min(largest, min(self.path, key=lambda k: bic(self.path[k].fit.evidence))),
-        }
+        level = min(self.path, key=lambda k: bic(self.path[k].fit.evidence))
+        seen = {min(size, largest) for size in (1, 2, level, hint)}
         for size in sorted(seen):
             self.visit(size, everyone=True)
         while True:
