@@ -23,7 +23,6 @@ from ..driver import Problem, Role, Step
 from ..floor import rounding_floor, spacing_floor
 from mixnb.strategies.rem.peaks import (
     DecisionGraph,
-    count_standing_out,
     default_graph,
     generous_count,
 )
@@ -34,18 +33,22 @@ from .subspace import MOST_COLUMNS, subspace_of
 from .vote import vote
 
 # %% ../../../nbs/strategies/rem/11_default.ipynb #405feffb
-def _peaks(whole: Rows, size: int, wanted: int) -> tuple[Rows, DecisionGraph, Ints]:
-    """A sample, its decision graph and its exemplars. A table of many peaks gets a larger sample."""
+def _peaks(whole: Rows, size: int, wanted: int) -> tuple[Rows, DecisionGraph, Ints, int]:
+    """A sample, its decision graph, its exemplars, and a size that they suggest or else 1."""
     sample = whole.working_sample(max(size, 8 * wanted))
     # Filled-in rows line up, and would make peaks of their own.
     gappy = np.isnan(sample.cells).sum(axis=1) > 0
     graph, fine = (default_graph(sample.values, sample.on_pass, k, gappy) for k in (30, 6))
-    # Thirty neighbours blur clusters of fewer rows; six show them, as very sharp peaks.
-    graph = fine if (fine.log_prominence > 1.5).sum() > generous_count(graph) else graph
-    count = max(generous_count(graph), wanted)
+    count, hint = generous_count(graph), 1
+    # Thirty neighbours blur clusters of fewer rows. Six show them, as many peaks above a sharp gap.
+    gaps = -np.diff(fine.log_prominence[fine.top(generous_count(fine))[19:]])
+    if gaps.max(initial=0) > 0.3:
+        graph, hint = fine, 20 + int(gaps.argmax())
+        count = hint + 10
+    # Many peaks need a larger sample.
     if sample.is_partial and 30 * count > size and size < 12_000:
         return _peaks(whole, 12_000, wanted)
-    return sample, graph, graph.top(count)
+    return sample, graph, graph.top(max(count, wanted)), hint
 
 
 def _grouped(rows: Rows, exemplars: Ints) -> tuple[Rows, Ints]:
@@ -125,7 +128,7 @@ class REM:
             whole = whole.working_sample(min(20_000, 8_000_000 // d))
             space = subspace_of(whole)
             whole, size = space.project(whole), size // 2
-        sample, graph, peaks = _peaks(whole, size, problem.size or 1)
+        sample, graph, peaks, hint = _peaks(whole, size, problem.size or 1)
         rows, order = _grouped(sample, peaks)
         floor = (
             spacing_floor(rows)
@@ -150,7 +153,7 @@ class REM:
             exemplars,
             self.sphere,
         )
-        fits, support, winner, clusters = self._choose(search, problem, count_standing_out(graph))
+        fits, support, winner, clusters = self._choose(search, problem, hint)
         best = fits[winner]
         if sample.is_partial:
             best = replace(fitter, rows=whole).polish(best)
