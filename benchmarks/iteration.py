@@ -1,8 +1,10 @@
-"""Time per EM iteration through GaussianMixture.fit, beside scikit-learn and mlpack.
+"""Time per EM iteration through GaussianMixture.fit, and how many times longer each peer takes.
 
 Clusters overlap. Each figure is the difference between a long fit and a short one from the same
-given start, so the start is not counted.
+given start, so the start is not counted. gmmx works in float32 whatever it is given.
 """
+
+from functools import partial
 
 import numpy as np
 import sklearn.mixture
@@ -20,65 +22,62 @@ def overlapping(n, d, size):
     return rng.normal(size=(n, d)) + means[rng.integers(size, size=n)], means
 
 
-def per_iteration(library, X, means, family="full"):
+def start_for(means, family):
     size, d = means.shape
-    precisions = {
-        "full": np.tile(np.eye(d), (size, 1, 1)),
-        "tied": np.eye(d),
-        "diag": np.ones((size, d)),
-    }
-    start = {
-        "weights_init": np.full(size, 1 / size),
-        "means_init": means,
-        "precisions_init": precisions[family],
-    }
-    extra = int(np.clip((2e8 if library is mixnb else 1e7) / (X.size * size), 6, 2000))
-
-    def seconds(rounds):
-        model = library.GaussianMixture(
-            size, covariance_type=family, max_iter=rounds, tol=0, reg_covar=1e-6, **start
-        )
-        return timed(model.fit, X, repeats=3 if library is mixnb or len(X) < 5000 else 1)[1]
-
-    return 1e3 * (seconds(2 + extra) - seconds(2)) / extra
+    precisions = {"full": np.tile(np.eye(d), (size, 1, 1)), "tied": np.eye(d), "diag": np.ones((size, d))}
+    return {"weights_init": np.full(size, 1 / size), "means_init": means, "precisions_init": precisions[family]}
 
 
-def by_mlpack(X, size, family):
+def by_class(library, X, means, family, rounds):
+    settings = {"covariance_type": family, "max_iter": rounds, "tol": 0, "reg_covar": 1e-6}
+    library.GaussianMixture(len(means), **settings, **start_for(means, family)).fit(X)
+
+
+def by_mlpack(X, means, family, rounds):
     import mlpack
 
-    def seconds(rounds):
-        options = {
-            "diagonal_covariance": family == "diag",
-            "tolerance": 0.0,
-            "kmeans_max_iterations": 1,
-            "seed": 1,
-        }
-        return timed(
-            lambda: mlpack.gmm_train(
-                input_=X.copy(), gaussians=size, max_iterations=rounds, **options
-            )
-        )[1]
-
-    extra = 500 if len(X) < 5000 else 6
-    return 1e3 * (seconds(2 + extra) - seconds(2)) / extra
+    options = {"diagonal_covariance": family == "diag", "tolerance": 0.0, "kmeans_max_iterations": 1, "seed": 1}
+    mlpack.gmm_train(input_=X.astype(float), gaussians=len(means), max_iterations=rounds, **options)
 
 
-def compare(n, d, size, family="full", dtype="float64"):
+def by_gmmx(X, means, family, rounds):
+    import gmmx
+
+    start = start_for(means, family)
+    model = gmmx.GaussianMixtureModelJax.from_squeezed(means, start["precisions_init"], start["weights_init"], family)
+    result = gmmx.EMFitter(max_iter=rounds, tol=0).fit(x=X, gmm=model)
+    assert int(result.n_iter) == rounds
+
+
+def by_pomegranate(X, means, family, rounds):
+    import torch
+    from pomegranate.distributions import Normal
+    from pomegranate.gmm import GeneralMixtureModel
+
+    starts = zip(means.astype(X.dtype), start_for(means, family)["precisions_init"].astype(X.dtype), strict=True)
+    parts = [Normal(mean, covariance, family) for mean, covariance in starts]
+    GeneralMixtureModel(parts, max_iter=rounds, tol=-np.inf).fit(torch.from_numpy(X))
+
+
+OURS = partial(by_class, mixnb)
+PEERS = {"scikit-learn": partial(by_class, sklearn.mixture), "mlpack": by_mlpack, "gmmx": by_gmmx, "pomegranate": by_pomegranate}
+
+
+def per_iteration(fit, X, means, family="full"):
+    """Milliseconds."""
+    extra = int(np.clip((3e8 if fit is OURS else 3e6) / (X.size * len(means)), 4, 3000))
+    repeats = 3 if fit is OURS or len(X) < 5000 else 2 if fit is by_gmmx else 1  # gmmx compiles for each count
+    short, long = (timed(fit, X, means, family, rounds, repeats=repeats)[1] for rounds in (2, 2 + extra))
+    return 1e3 * (long - short) / extra
+
+
+def compare(n, d, size, family="full", dtype="float64", peers=tuple(PEERS)):
     X, means = overlapping(n, d, size)
-    mine, peer = (
-        per_iteration(library, X.astype(dtype), means, family)
-        for library in (mixnb, sklearn.mixture)
-    )
-    other = by_mlpack(X, size, family) if family != "tied" and dtype == "float64" else np.nan
-    shape = f"{n} x {d}, {size}"
-    return {
-        "shape": shape,
-        "family": family,
-        "type": dtype,
-        "ms": mine,
-        "x scikit-learn": peer / mine,
-        "x mlpack": other / mine,
-    }
+    row = {"shape": f"{n} x {d}, {size}", "family": family, "type": dtype}
+    row["ms"] = per_iteration(OURS, X.astype(dtype), means, family)
+    for name in ["scikit-learn"] if family == "tied" else peers:  # only it has that family
+        row[name] = per_iteration(PEERS[name], X.astype(dtype), means, family) / row["ms"]
+    return row
 
 
 def with_gaps(n):
@@ -86,13 +85,13 @@ def with_gaps(n):
     gappy = np.where(np.random.default_rng(1).random(X.shape) < 0.1, np.nan, X)
     return {
         "rows x 10": n,
-        "10% missing, over complete": per_iteration(mixnb, gappy, means)
-        / per_iteration(mixnb, X, means),
+        "10% missing, over complete": per_iteration(OURS, gappy, means)
+        / per_iteration(OURS, X, means),
     }
 
 
 if __name__ == "__main__":
-    report([compare(*shape) for shape in SHAPES + BETWEEN])
+    report([compare(*shape) for shape in SHAPES] + [compare(*shape, peers=["scikit-learn"]) for shape in BETWEEN])
     others = [("diag", "float64"), ("tied", "float64"), ("full", "float32")]
     report([compare(*shape, *other) for other in others for shape in SHAPES[::2]])
     report([with_gaps(n) for n in (2000, 20_000, 200_000)])

@@ -70,6 +70,7 @@ def test_a_class_of_one_row_and_a_column_constant_in_a_class(rng):
     [
         (y[:5], "5 labels"),
         (X[:, 0], "continuous"),
+        (np.arange(300), "looks continuous"),
         (0 * y, "1 class"),
         (y * np.nan, "No row has a label"),
     ],

@@ -68,3 +68,8 @@ def test_samples_differ_unless_seeded():
     assert len(np.unique(draws, axis=0)) == 100 and (second.sample() == draws[0]).all()
     assert_array_equal(first.sample(5, random_state=3), first.sample(5, random_state=3))
     assert 0.2 < (first.sample(3000)[:100, 0] > 4).mean() < 0.47
+
+
+def test_a_row_with_gaps_is_judged_on_what_it_has():
+    model, nan = MixtureDensity().fit(X), np.nan
+    assert model.is_anomaly([[nan, nan], [8, nan], [nan, 0], [4, nan], [nan, 20]]).tolist() == [0, 0, 0, 1, 1]

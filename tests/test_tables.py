@@ -268,3 +268,18 @@ def test_all_rows_equal():
             assert_allclose(model.fit(np.ones((50, 2))).mixture_.means, [[1, 1]])
     with pytest.raises(ValueError, match="only 3 distinct rows"):
         mixnb.GaussianMixture(5).fit(np.repeat(X[::100], 20, 0))
+
+
+@pytest.mark.parametrize("name", ["id", "customer_id", "Unnamed: 0", "userId"])
+def test_a_key_column_is_left_out(name):
+    with pytest.warns(DataWarning, match=f"left out: '{name}'"):
+        model = mixnb.MixtureDensity().fit(FRAME.assign(**{name: np.arange(300), "grid": np.arange(300)}))
+    assert model.mixture_.columns == ("a", "b", "grid")
+
+
+def test_dates_in_a_summary_and_a_condition():
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(FRAME.a, "D")
+    model = mixnb.MixtureClusterer().fit(FRAME.assign(a=days))
+    assert "2024-01-0" in str(model.summary())
+    assert model.mixture_.condition({"a": pd.Timestamp("2024-01-09")}).weights[2] > 0.999
+    assert model.predict(FRAME.assign(a=days).iloc[100]) == model.labels_[100]

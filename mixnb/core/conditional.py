@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from .checks import Floats, Ints, check_count, check_floats
 from .mixture import Column, Columns, Mixture, regression
-from .parts import Components
+from .parts import Components, Prepared
 from .rows import Rows
 
 # %% ../../nbs/core/28_conditional.ipynb #f9bd0395
@@ -63,7 +63,8 @@ class Predictor:
         order = np.argsort(members, kind="stable")
         order = order[joint.weights[order] > 0]
         self.order, self.p = order, p
-        self.gates, self.experts = as_gated(joint.take(order), p)
+        gates, self.experts = as_gated(joint.take(order), p)
+        self.gates = Prepared(*gates)
         self._firsts = np.flatnonzero(np.diff(members[order], prepend=-1))
         self._sizes = np.diff(self._firsts, append=len(order))
         self._log_shares = np.log(np.add.reduceat(self.gates.weights, self._firsts))

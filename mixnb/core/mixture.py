@@ -31,9 +31,10 @@ from mixnb.core.checks import (
 from .costs import Cost, baggenstoss
 from .factors import factorise, precision_roots
 from .files import read_fields, write_fields
+from .frames import seconds_if_time
 from .joins import Join
 from .modes import find_modes
-from .parts import Components
+from .parts import Components, Prepared
 from .pile import Pile
 from .reduction import Reduction, reduce_parts
 from .rows import Rows
@@ -91,7 +92,7 @@ def _checked(weights: ArrayLike, means: ArrayLike, covariances: ArrayLike) -> Co
         ~np.isnan(factorise(*parts, np.zeros(d), False)[0]),
         "a covariance that is not positive definite",
     )
-    return parts
+    return Prepared(*parts)
 
 
 def _plain(name: Any) -> Any:
@@ -529,9 +530,10 @@ class Mixture:
     ) -> tuple[Ints, Floats]:
         if isinstance(columns, Mapping):
             return self._known(list(columns), list(columns.values()))
+        cells = np.ravel(np.array(() if values is None else values, object))
         given, at = (
             self.positions(columns),
-            check_floats("values", () if values is None else values).flatten(),
+            check_floats("values", [seconds_if_time(cell) for cell in cells]),
         )
         if at.shape != given.shape or not (np.abs(at) < LARGEST).all():
             raise ValueError(f"values must give one number for each of {columns}; got {values!r}.")

@@ -79,20 +79,28 @@ def _climb(offsets: Floats, means: Floats, precisions: Floats, starts: Floats) -
     n, n_starts, d = starts.shape
     peaks = np.full((n, n_starts, d + 1), np.nan)
     pulls, out = np.empty((means.shape[1], d + 1)), np.empty((3, d, d))
-    x, step = np.empty(d), np.empty(d)
+    x, step, used = np.empty(d), np.empty(d), np.empty(n_starts, np.intp)
     metric, curvature, gradient = out[0], out[1], out[2, 0]
     for i in range(n):
-        found, own_offsets, own_means = 0, offsets[i], means[i]
+        found, n_used, own_offsets, own_means = 0, 0, offsets[i], means[i]
         for s in range(n_starts):
             for a in range(d):
                 x[a] = starts[i, s, a]
-            for _ in range(0 if math.isnan(x[0]) else 2000):
+            for move in range(0 if math.isnan(x[0]) else 2000):
                 height = _survey(x, own_offsets, own_means, precisions, pulls, out)
                 known = False
                 for p in range(found):
                     for a in range(d):
                         step[a] = peaks[i, p, a] - x[a]
                     known = known or _length(metric, step) < 1e-3
+                for p in range(
+                    n_used if move == 0 else 0
+                ):  # a start beside an earlier one climbs the same way
+                    for a in range(d):
+                        step[a] = starts[i, used[p], a] - x[a]
+                    known = known or _length(metric, step) < 0.05
+                if move == 0 and not known:
+                    used[n_used], n_used = s, n_used + 1
                 if known:
                     break
                 concave = _solve(curvature, gradient, step)

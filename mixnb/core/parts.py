@@ -6,15 +6,17 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Components', 'Sums', 'Evaluation']
+__all__ = ['Components', 'Prepared', 'Sums', 'Evaluation']
 
 # %% ../../nbs/core/05_parts.ipynb #19728d0e
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .checks import Floats, Ints
+from .factors import factorise
 from .threads import compiled
 
 # %% ../../nbs/core/05_parts.ipynb #95d24170
@@ -61,6 +63,18 @@ class Components(NamedTuple):
         """A draw about zero from each of the components `picks` (n,), as (n, d)."""
         roots = np.asarray(np.linalg.cholesky(self.covariances), np.float64)
         return _coloured(rng.standard_normal((len(picks), self.means.shape[1])), picks, roots)
+
+
+class Prepared(Components):
+    """Components that will not change, and so can keep their factors between predictions."""
+
+    @cached_property
+    def factors(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """What `factorise` returns with no blur."""
+        return factorise(*self, np.zeros(self.means.shape[1]), False)
+
+    def __reduce__(self) -> tuple[type[Prepared], tuple[Floats, ...]]:
+        return Prepared, tuple(self)
 
 
 class Sums(NamedTuple):

@@ -22,7 +22,7 @@ from .factors import factorise
 from .kernel import em_pass, pack, row_pass
 from .lanes import WIDE
 from .missing import by_pattern, fill
-from .parts import Components, Evaluation, Sums
+from .parts import Components, Evaluation, Prepared, Sums
 from .sampling import draw
 from .sources import SMALL_CELLS, fold_blocks, is_lazy
 from .threads import in_parallel, spans
@@ -360,6 +360,13 @@ class Rows:
                 f"{size} components in {d} columns cannot have means of shape {means.shape} and "
                 f"covariances of shape {covariances.shape}."
             )
+        if (
+            blur is None
+            and background is None
+            and not self.has_gaps
+            and isinstance(parts, Prepared)
+        ):
+            return (means, *parts.factors), None
         factors = factorise(
             weights, means, covariances, self._no_blur if blur is None else blur, self.has_gaps
         )

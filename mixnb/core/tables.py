@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .checks import Floats, check_floats
-from .frames import as_frame, frame_columns
+from .frames import as_frame, frame_columns, plain_values, seconds_if_time
 from .sources import beside, fold_blocks, is_lazy
 
 # %% ../../nbs/core/14_tables.ipynb #28d6d9c9
@@ -119,7 +119,13 @@ def read_table(
     """
     if is_lazy(X) and hasattr(X, "map_partitions"):
         table = _from_lazy_frame(X, names, leave_text, what)
-    elif (frame := as_frame(X)) is not None:
+    elif (
+        (frame := as_frame(X)) is not None
+        and not leave_text
+        and (plain := plain_values(X, names)) is not None
+    ):
+        table = Table(plain, tuple(X.columns), frame)
+    elif frame is not None:
         columns, left_out = frame_columns(frame, names, leave_text, what)
         values = (
             beside([c[:, None] for c in columns.values()]) if columns else np.empty((len(frame), 0))
@@ -143,7 +149,7 @@ def read_table(
 def read_rows(X: Any, names: Sequence[Hashable] | None, width: int) -> Table:
     """As `read_table`, but a flat X of that `width`, or a mapping of names to values, is one row."""
     if hasattr(X, "keys") and np.ndim(X) < 2 and names and set(X.keys()) >= set(names):
-        X = [X[name] for name in names]
+        X = [seconds_if_time(X[name]) for name in names]
     flat_row = not hasattr(X, "columns") and np.ndim(X) < 2 and np.size(X) == width
     return read_table(np.reshape(X, (1, -1)) if flat_row else X, names, width)
 

@@ -26,7 +26,7 @@ from ..core.frames import as_frame, row_index, with_numbers
 from ..core.mixture import Mixture
 from ..core.rows import Rows
 from ..core.sources import beside, is_lazy
-from ..core.tables import DataWarning, Table, read_table, read_weights
+from ..core.tables import DataWarning, Table, read_rows, read_table, read_weights
 from ..core.units import EmptyColumn, Units
 from ..strategies.driver import Path, Problem, Strategy, drive
 
@@ -53,7 +53,7 @@ def redundant_columns(sample: Rows) -> list[int]:
 def remarks_on(table: Table, units: Units, redundant: list[int]) -> dict[str, str]:
     """What a user should know about the columns, by heading."""
     found = {
-        "Text columns left out": map(repr, table.left_out),
+        "Text and key columns left out": map(repr, table.left_out),
         "Constant columns": map(table.name, units.constant),
         "Columns that are combinations of others, so the table is short of full rank": map(
             table.name, redundant
@@ -69,7 +69,7 @@ def naming_columns(table: Table, where: str = "") -> Iterator[None]:
         yield
     except EmptyColumn as error:
         raise ValueError(
-            f"Column {table.name(error.args[0])} has no values{where}: every cell is missing. Drop it."
+            f"Column {table.name(error.args[0])} has no values{where}: every cell is missing."
         ) from None
 
 # %% ../../nbs/estimators/09_base.ipynb #3e77193e
@@ -204,6 +204,14 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _read(self, X: Any) -> Table:
         """A new table with the columns of the fitted one."""
         self._check_fitted()
+        if (
+            self._names
+            and self.n_features_in_ > 1
+            and hasattr(X, "keys")
+            and np.ndim(X) < 2
+            and not is_lazy(X)
+        ):
+            return read_rows(X, self._names, self.n_features_in_)  # one row of a frame, or a dict
         return read_table(X, self._names, self.n_features_in_, owner=type(self).__name__)
 
     def _complete(self) -> Mixture:

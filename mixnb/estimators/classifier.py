@@ -22,7 +22,7 @@ from sklearn.utils.validation import column_or_1d
 
 from ..core.checks import Floats, Seed
 from ..core.mixture import Mixture
-from ..core.parts import Components, Evaluation
+from ..core.parts import Components, Evaluation, Prepared
 from ..core.rows import Rows
 from ..core.sources import is_lazy
 from ..core.tables import DataWarning
@@ -76,6 +76,10 @@ def read_labels(y: Any, n_rows: int, unlabelled: object) -> tuple[NDArray[Any], 
     )
     if classes.dtype.kind == "f" and np.isinf(classes).any():
         raise ValueError("Input y contains infinity, which is no label.")
+    if len(classes) > max(20, len(labels) / 2):
+        raise ValueError(
+            f"y has {len(classes)} different values in {len(labels)} rows, so it looks continuous. Use MixtureRegressor."
+        )
     check_classification_targets(classes.repeat(3))
     positions = pd.Index(classes := np.sort(classes)).get_indexer
     return classes, labels.map_blocks(positions, dtype=np.intp) if is_lazy(labels) else positions(
@@ -174,7 +178,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
             Mixture(own.weights, *rows.units.restore(*own[1:]), table.names) for own in own_parts
         ]
         self._parts, self._owners, self._view, self._borrowing = (
-            parts,
+            Prepared(*parts),
             owners,
             rows.units,
             borrowing,

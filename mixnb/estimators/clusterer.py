@@ -20,7 +20,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 
 from ..core.checks import Floats, Ints, Seed
-from ..core.parts import Components, Evaluation
+from ..core.frames import as_frame
+from ..core.parts import Components, Evaluation, Prepared
 from ..core.rows import Rows
 from ..core.sources import flags_at, is_lazy
 from ..core.tables import DataWarning
@@ -123,7 +124,7 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         mixture, joined, n = path.chosen.mixture, path.chosen.clusters, len(rows)
         # Constant columns must not sway a label, whatever they hold in a later table.
         view = path.units.unscaled() if path.units.columns.size else rows.units
-        parts = mixture.components().marginal(view.columns)
+        parts = Prepared(*mixture.components().marginal(view.columns))
         out = None if is_lazy(rows.source) else (np.empty(n, np.intp), np.empty(n))
         clusters = np.arange(mixture.n_components) if joined is None else joined
         clusters, tally = _inhabited(replace(rows, view=view), parts, clusters, out)
@@ -210,7 +211,10 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
                 "mean uncertainty": (doubts / sizes).round(4),
             }
         )
-        centres = pd.DataFrame(self.cluster_centers_, columns=self._names)
+        shown = as_frame(self._like_the_table(self.cluster_centers_))  # so that dates are dates
+        centres = pd.DataFrame(
+            self.cluster_centers_ if shown is None else shown.to_dict(as_series=False)
+        )
         return Summary(
             f"{counted(self.n_clusters_, 'cluster')} in {counted(sizes.sum(), 'row')}",
             model_facts(self.path_) | self._remarks,

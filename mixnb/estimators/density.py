@@ -35,10 +35,15 @@ class Thresholds:
 
     def __init__(self, scores: Floats, weights: Floats, mixture: Mixture) -> None:
         order = np.argsort(scores)
-        self.scores, self.mixture = scores[order], mixture
+        self.scores, self.mixture, self.known = scores[order], mixture, dict[float, float]()
         self.rates = np.cumsum(weights[order]) / (weights.sum() + weights.mean())
 
     def __call__(self, rate: float) -> float:
+        if rate not in self.known:
+            self.known[rate] = self._find(rate)
+        return self.known[rate]
+
+    def _find(self, rate: float) -> float:
         least = self.rates[min(4, len(self.rates) - 1)]
         threshold = float(np.interp(max(rate, least), self.rates, self.scores))
         if rate >= least:
@@ -148,10 +153,16 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
     def _margins(self, X: Any, rate: float | None) -> Floats:
         values, threshold = self._read(X).values, self.threshold(rate)
         margins = self.score_samples(values) - threshold
-        # A density over fewer cells is on another scale, so a row with gaps is judged once completed.
-        gappy = np.flatnonzero(np.isnan(values[:]).any(axis=1))
-        if gappy.size:
-            margins[gappy] = self.mixture_.logpdf(self.mixture_.impute(values[gappy])) - threshold
+        # A density over fewer cells is on another scale, so add what the missing ones usually give.
+        missing = np.isnan(values[:])
+        if (gappy := np.flatnonzero(missing.any(axis=1))).size:
+            patterns, which = np.unique(missing[gappy], axis=0, return_inverse=True)
+            draws = self.mixture_.sample(128, random_state=0)
+            full = self.mixture_.logpdf(draws)
+            usual = [
+                np.median(full - self.mixture_.logpdf(np.where(p, np.nan, draws))) for p in patterns
+            ]
+            margins[gappy] += np.take(usual, which)
         return margins
 
     @by_chunks

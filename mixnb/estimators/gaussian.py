@@ -23,7 +23,7 @@ from ..core.checks import Floats, Ints, Seed, check_count, generator
 from ..core.covariance import Family, count_parameters
 from ..core.factors import precision_roots
 from ..core.mixture import Mixture, expanded
-from ..core.parts import Components, Evaluation
+from ..core.parts import Components, Evaluation, Prepared
 from ..core.rows import Rows
 from ..core.tables import Table, read_weights
 from .base import TableEstimator, by_chunks, naming_columns
@@ -86,6 +86,7 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
     """
 
     _flat: float | None = None
+    _as_fitted: tuple[Prepared, list[Floats]] | None = None
 
     def __init__(
         self,
@@ -159,6 +160,8 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
             compacted(roots, kind),
         )
         self.precisions_ = compacted(roots @ roots.mT, kind)
+        own = Prepared(*(array.copy() for array in found.parts))
+        self._as_fitted = own, [own.weights, own.means, compacted(own.covariances, kind)]
         self.converged_, self.n_iter_, self.lower_bounds_ = (
             found.converged,
             len(found.bounds),
@@ -181,6 +184,9 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
     @property
     def _parts(self) -> Components:
         """Read from the public attributes, since programs for scikit-learn assign to them."""
+        public = self.weights_, self.means_, self.covariances_
+        if self._as_fitted and all(map(np.array_equal, public, self._as_fitted[1])):
+            return self._as_fitted[0]
         weights, means = (
             np.ascontiguousarray(array, np.float64) for array in (self.weights_, self.means_)
         )

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['ConjugatePrior', 'PseudoRows', 'ClassicFitter', 'raised', 'background', 'has_settled']
+__all__ = ['ConjugatePrior', 'PseudoRows', 'ClassicFitter', 'raised', 'background', 'has_settled', 'leap']
 
 # %% ../../nbs/strategies/06_classic.ipynb #0bfdfbdb
 from collections.abc import Sequence
@@ -147,3 +147,25 @@ def has_settled(bounds: Sequence[float]) -> bool:
         return last < 1e-7
     first, second = abs(bounds[-3] - bounds[-4]), abs(bounds[-2] - bounds[-3])
     return second * first < 1e-5 * (first - second) and last * second < 1e-5 * (second - last)
+
+# %% ../../nbs/strategies/06_classic.ipynb #9ace0502
+def leap(trail: Sequence[Components], longest: float) -> Components | None:
+    """Parameters extrapolated from three iterations, or None if they would not be a mixture."""
+    scale = np.sqrt(np.diagonal(trail[0].covariances, axis1=1, axis2=2))
+    units = np.sqrt(trail[0].weights + 1e-300), scale, scale[:, :, None] * scale[:, None]
+    r = [b - a for a, b, _ in zip(*trail, strict=True)]
+    v = [c - 2 * b + a for a, b, c in zip(*trail, strict=True)]
+    lengths = [
+        sum(((step / unit) ** 2).sum() for step, unit in zip(steps, units, strict=True))
+        for steps in (r, v)
+    ]
+    alpha = min(longest, (lengths[0] / max(lengths[1], 1e-300)) ** 0.5)
+    parts = Components(
+        *(a + 2 * alpha * b + alpha**2 * c for a, b, c in zip(trail[0], r, v, strict=True))
+    )
+    sound = parts.weights.min() > 0 and parts.weights.sum() < 1 + 1e-9
+    return (
+        parts
+        if sound and _all_above(parts.weights, parts.covariances, np.zeros(scale.shape[1]))
+        else None
+    )

@@ -228,6 +228,8 @@ def in_user_units(
     step: Step, rows: Rows, names: Sequence[Hashable] | None, n_given: int = 0
 ) -> Step:
     """A strategy's step as the user sees it: in their units, and in the one order."""
+    if not hasattr(step, "mixture"):
+        raise TypeError(f"A strategy must yield steps, such as mixnb.Step(mixture); got {step!r}.")
     parts, evidence = step.mixture.components(), step.evidence
     parts = parts.take(np.arange(len(parts.weights)))
     if evidence is None:

@@ -39,6 +39,8 @@ class EM:
     max_iter : int
     tol : float
         Stop when the log-likelihood of the average row gains less.
+    sample_size : int
+        The most distinct rows on which sizes are compared.
     """
 
     n_components: int | Sequence[int] | None = None
@@ -48,6 +50,7 @@ class EM:
     criterion: str | Criterion = "bic"
     max_iter: int = 500
     tol: float = 1e-5
+    sample_size: int = 10_000
 
     def __post_init__(self) -> None:
         if self.n_components is not None:
@@ -55,6 +58,7 @@ class EM:
                 check_count("n_components", size)
         check_count("n_init", self.n_init)
         check_count("max_iter", self.max_iter)
+        check_count("sample_size", self.sample_size, least=100)
         check_number("tol", self.tol)
         registry.resolve("covariance", self.covariance)
         registry.resolve("init", self.init)
@@ -67,7 +71,9 @@ class EM:
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         """Yield the best fit of each size."""
         sizes = [problem.size] if problem.size else self._sizes
-        sample = problem.rows.sample(max([10_000, *(50 * size for size in sizes)]))
+        sample = problem.rows.working_sample(
+            max([self.sample_size, *(50 * size for size in sizes)])
+        )
         if sizes and min(sizes) > len(sample):
             raise ValueError(f"n_components is {min(sizes)}; X has {len(sample)} distinct rows.")
         family = registry.resolve("covariance", self.covariance)
@@ -81,11 +87,11 @@ class EM:
             rounding_floor(sample.cells, problem.n_given),
             max_iter=min(10, self.max_iter),
         )
-        whole = replace(brief, rows=problem.rows, max_iter=self.max_iter, tol=self.tol)
-        best_score, best_size = np.inf, 0
+        whole = replace(brief, max_iter=self.max_iter, tol=self.tol)
+        best_score, best_size, best = np.inf, 0, None
         for size in sorted(sizes) or count(1):
             if size > len(sample) or (not sizes and size > best_size + 4):
-                return
+                break
             starts = (init(sample, size, rng) for _ in range(self.n_init if size > 1 else 1))
             trials = (brief.run(nearest_sums(sample, centres)) for centres in starts)
             trial = max(trials, key=lambda fit: round(fit.evidence.log_likelihood, 6))
@@ -94,4 +100,6 @@ class EM:
             sound = size == min(sizes, default=1) or fit.sums.counts.min() >= 2
             yield Step.of(fit, "candidate" if sound else "trace")
             if sound and criterion(fit.evidence) < best_score:
-                best_score, best_size = criterion(fit.evidence), size
+                best_score, best_size, best = criterion(fit.evidence), size, fit
+        if best and sample.is_partial:
+            yield Step.of(replace(whole, rows=problem.rows).polish(best, self.max_iter), "final")

@@ -9,7 +9,7 @@ __all__ = ['control_for', 'value_of', 'StrategyExplorer', 'explore']
 import ast
 import dataclasses
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import ipywidgets as widgets
@@ -58,7 +58,10 @@ def value_of(control: Any) -> Any:
 class _Side(Explorer):
     """One strategy, its settings and its clusters."""
 
-    def __init__(self, owner: "StrategyExplorer", name: str) -> None:
+    def __init__(self, owner: "StrategyExplorer", first: Any) -> None:
+        start = registry.resolve("strategy", first)
+        name = first if isinstance(first, str) else registry.name_of("strategy", start)
+        self._given = {name: start}
         self._owner, self._name, self._box = (
             owner,
             "",
@@ -69,7 +72,10 @@ class _Side(Explorer):
         width = {"width": "215px"}
         controls = {
             "strategy": widgets.Dropdown(
-                options=registry.names("strategy"), value=name, description="strategy", layout=width
+                options=sorted({name, *registry.names("strategy")}),
+                value=name,
+                description="strategy",
+                layout=width,
             ),
             "n_clusters": widgets.Text(
                 "", placeholder="any", description="clusters", continuous_update=False, layout=width
@@ -81,7 +87,7 @@ class _Side(Explorer):
     def _strategy(self) -> Any:
         if (name := self.controls["strategy"].value) != self._name:
             self._box.children, self._name = [], ""
-            self._plain: Any = registry.resolve("strategy", name)
+            self._plain: Any = self._given.get(name) or registry.resolve("strategy", name)
             fields: Any = (
                 dataclasses.fields(self._plain) if dataclasses.is_dataclass(self._plain) else ()
             )
@@ -107,7 +113,7 @@ class _Side(Explorer):
 class StrategyExplorer(widgets.VBox):  # type: ignore[misc]
     """Two clusterers of the chosen `columns`. Each of the `sides` has `controls`, `settings` and a `model`."""
 
-    def __init__(self, X: Any, strategies: tuple[str, str]) -> None:
+    def __init__(self, X: Any, strategies: Sequence[Any]) -> None:
         table = read_table(X, leave_text=True)
         self._table, self._fits = table, dict[Hashable, MixtureClusterer]()
         options = [
@@ -149,6 +155,11 @@ class StrategyExplorer(widgets.VBox):  # type: ignore[misc]
         return self.sides[0].model
 
 
-def explore(X: Any, strategies: tuple[str, str] = ("rem", "em")) -> StrategyExplorer:
-    """A widget that clusters any columns of X with any two registered strategies, side by side."""
-    return StrategyExplorer(X, strategies)
+def explore(X: Any, strategies: Any = ("rem", "em")) -> StrategyExplorer:
+    """A widget that clusters any columns of X with two strategies, side by side.
+
+    Give `strategies` as names or objects. One alone is compared with "rem".
+    """
+    return StrategyExplorer(
+        X, strategies if isinstance(strategies, list | tuple) else ["rem", strategies]
+    )
