@@ -24,8 +24,16 @@ def overlapping(n, d, size):
 
 def start_for(means, family):
     size, d = means.shape
-    precisions = {"full": np.tile(np.eye(d), (size, 1, 1)), "tied": np.eye(d), "diag": np.ones((size, d))}
-    return {"weights_init": np.full(size, 1 / size), "means_init": means, "precisions_init": precisions[family]}
+    precisions = {
+        "full": np.tile(np.eye(d), (size, 1, 1)),
+        "tied": np.eye(d),
+        "diag": np.ones((size, d)),
+    }
+    return {
+        "weights_init": np.full(size, 1 / size),
+        "means_init": means,
+        "precisions_init": precisions[family],
+    }
 
 
 def by_class(library, X, means, family, rounds):
@@ -36,7 +44,12 @@ def by_class(library, X, means, family, rounds):
 def by_mlpack(X, means, family, rounds):
     import mlpack
 
-    options = {"diagonal_covariance": family == "diag", "tolerance": 0.0, "kmeans_max_iterations": 1, "seed": 1}
+    options = {
+        "diagonal_covariance": family == "diag",
+        "tolerance": 0.0,
+        "kmeans_max_iterations": 1,
+        "seed": 1,
+    }
     mlpack.gmm_train(input_=X.astype(float), gaussians=len(means), max_iterations=rounds, **options)
 
 
@@ -44,7 +57,9 @@ def by_gmmx(X, means, family, rounds):
     import gmmx
 
     start = start_for(means, family)
-    model = gmmx.GaussianMixtureModelJax.from_squeezed(means, start["precisions_init"], start["weights_init"], family)
+    model = gmmx.GaussianMixtureModelJax.from_squeezed(
+        means, start["precisions_init"], start["weights_init"], family
+    )
     result = gmmx.EMFitter(max_iter=rounds, tol=0).fit(x=X, gmm=model)
     assert int(result.n_iter) == rounds
 
@@ -54,20 +69,33 @@ def by_pomegranate(X, means, family, rounds):
     from pomegranate.distributions import Normal
     from pomegranate.gmm import GeneralMixtureModel
 
-    starts = zip(means.astype(X.dtype), start_for(means, family)["precisions_init"].astype(X.dtype), strict=True)
+    starts = zip(
+        means.astype(X.dtype),
+        start_for(means, family)["precisions_init"].astype(X.dtype),
+        strict=True,
+    )
     parts = [Normal(mean, covariance, family) for mean, covariance in starts]
     GeneralMixtureModel(parts, max_iter=rounds, tol=-np.inf).fit(torch.from_numpy(X))
 
 
 OURS = partial(by_class, mixnb)
-PEERS = {"scikit-learn": partial(by_class, sklearn.mixture), "mlpack": by_mlpack, "gmmx": by_gmmx, "pomegranate": by_pomegranate}
+PEERS = {
+    "scikit-learn": partial(by_class, sklearn.mixture),
+    "mlpack": by_mlpack,
+    "gmmx": by_gmmx,
+    "pomegranate": by_pomegranate,
+}
 
 
 def per_iteration(fit, X, means, family="full"):
     """Milliseconds."""
     extra = int(np.clip((3e8 if fit is OURS else 3e6) / (X.size * len(means)), 4, 3000))
-    repeats = 3 if fit is OURS or len(X) < 5000 else 2 if fit is by_gmmx else 1  # gmmx compiles for each count
-    short, long = (timed(fit, X, means, family, rounds, repeats=repeats)[1] for rounds in (2, 2 + extra))
+    repeats = (
+        3 if fit is OURS or len(X) < 5000 else 2 if fit is by_gmmx else 1
+    )  # gmmx compiles for each count
+    short, long = (
+        timed(fit, X, means, family, rounds, repeats=repeats)[1] for rounds in (2, 2 + extra)
+    )
     return 1e3 * (long - short) / extra
 
 
@@ -91,7 +119,10 @@ def with_gaps(n):
 
 
 if __name__ == "__main__":
-    report([compare(*shape) for shape in SHAPES] + [compare(*shape, peers=["scikit-learn"]) for shape in BETWEEN])
+    report(
+        [compare(*shape) for shape in SHAPES]
+        + [compare(*shape, peers=["scikit-learn"]) for shape in BETWEEN]
+    )
     others = [("diag", "float64"), ("tied", "float64"), ("full", "float32")]
     report([compare(*shape, *other) for other in others for shape in SHAPES[::2]])
     report([with_gaps(n) for n in (2000, 20_000, 200_000)])

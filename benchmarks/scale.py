@@ -33,9 +33,14 @@ def fit(X):
 def tall():
     fit(table(100_000))
     X = table(10**6)
-    (model, one), peer = timed(fit, X, repeats=2), timed(GaussianMixture(12, random_state=0).fit, X)[1]
+    (model, one), peer = (
+        timed(fit, X, repeats=2),
+        timed(GaussianMixture(12, random_state=0).fit, X)[1],
+    )
     alone = (model.labels_ == model.labels_[-1]).sum()
-    print(f"1M rows: {one:.2f} s, {model.n_clusters_} clusters, {alone} rows in the far one; scikit-learn {peer:.2f} s")
+    print(
+        f"1M rows: {one:.2f} s, {model.n_clusters_} clusters, {alone} rows in the far one; scikit-learn {peer:.2f} s"
+    )
     X = table(10**7)
     model, ten = timed(fit, X)
     tracemalloc.start()
@@ -74,22 +79,39 @@ def cluster():
         model, seconds = timed(fit, da.from_array(X, (250_000, 8)).persist())
     gap = np.abs(model.mixture_.covariances - local.mixture_.covariances).max()
     parts = local.mixture_.components()
-    out, back = (len(pickle.dumps(item)) for item in (parts, mixnb.core.rows.Rows(X[:1000]).sums(parts)))
-    print(f"Dask: {seconds:.1f} s; covariances within {gap:.0e}; a chunk takes {out} bytes and returns {back}")
+    out, back = (
+        len(pickle.dumps(item)) for item in (parts, mixnb.core.rows.Rows(X[:1000]).sums(parts))
+    )
+    print(
+        f"Dask: {seconds:.1f} s; covariances within {gap:.0e}; a chunk takes {out} bytes and returns {back}"
+    )
 
 
 def start_up(folder):
     def run(module, model, **variables):
         code = f"import {module}; from sklearn.datasets import load_iris; {module}.{model}.fit(load_iris().data)"
-        return lambda: subprocess.run([sys.executable, "-c", code], env=os.environ | variables, check=True)
+        return lambda: subprocess.run(
+            [sys.executable, "-c", code], env=os.environ | variables, check=True
+        )
 
     ours = run("mixnb", "MixtureClusterer(progress=False)", NUMBA_CACHE_DIR=str(folder / "cache"))
-    cold, warm, peer = timed(ours)[1], timed(ours, repeats=5)[1], timed(run("sklearn.mixture", "GaussianMixture(3)"), repeats=5)[1]
-    print(f"first run {cold:.1f} s; then {warm:.2f} s, {warm / peer:.2f} times scikit-learn's {peer:.2f} s")
+    cold, warm, peer = (
+        timed(ours)[1],
+        timed(ours, repeats=5)[1],
+        timed(run("sklearn.mixture", "GaussianMixture(3)"), repeats=5)[1],
+    )
+    print(
+        f"first run {cold:.1f} s; then {warm:.2f} s, {warm / peer:.2f} times scikit-learn's {peer:.2f} s"
+    )
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        parts = {"tall": tall, "map": lambda: memory_map(Path(scratch)), "dask": cluster, "start": lambda: start_up(Path(scratch))}
+        parts = {
+            "tall": tall,
+            "map": lambda: memory_map(Path(scratch)),
+            "dask": cluster,
+            "start": lambda: start_up(Path(scratch)),
+        }
         for name in sys.argv[1:] or parts:
             parts[name]()

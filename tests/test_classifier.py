@@ -78,3 +78,8 @@ def test_a_class_of_one_row_and_a_column_constant_in_a_class(rng):
 def test_bad_labels(labels, message):
     with pytest.raises(ValueError, match=message):
         MixtureClassifier().fit(X, labels)
+
+
+def test_a_class_that_never_has_one_column():
+    table = np.where((y[:, None] == 1) & [False, True], np.nan, X)
+    assert MixtureClassifier().fit(table, y).score(table, y) > 0.99

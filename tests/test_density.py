@@ -72,4 +72,16 @@ def test_samples_differ_unless_seeded():
 
 def test_a_row_with_gaps_is_judged_on_what_it_has():
     model, nan = MixtureDensity().fit(X), np.nan
-    assert model.is_anomaly([[nan, nan], [8, nan], [nan, 0], [4, nan], [nan, 20]]).tolist() == [0, 0, 0, 1, 1]
+    assert model.is_anomaly([[nan, nan], [8, nan], [nan, 0], [4, nan], [nan, 20]]).tolist() == [
+        0,
+        0,
+        0,
+        1,
+        1,
+    ]
+
+
+@pytest.mark.parametrize("settings", [{"strategy": "em"}, {"n_components": 1}])
+def test_false_alarms_without_the_strategys_own_held_out_rows(settings, rng):
+    rows = rng.normal(size=(5200, 30))
+    assert MixtureDensity(**settings).fit(rows[:200]).is_anomaly(rows[200:], 0.05).mean() < 0.1

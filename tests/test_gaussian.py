@@ -227,3 +227,10 @@ def test_samples_and_frames():
 def test_bad_settings(settings, message):
     with pytest.raises(ValueError, match=message):
         GaussianMixture(**settings).fit(X)
+
+
+def test_a_constant_column_beside_a_missing_cell():
+    with pytest.warns(DataWarning, match="Constant"):
+        assert_allclose(
+            GaussianMixture().fit([[1, 1], [2, 1], [np.nan, 1]]).means_, [[1.5, 1]], atol=0.01
+        )

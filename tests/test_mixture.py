@@ -94,3 +94,12 @@ def test_invalid_columns():
         TWO.condition({"a": 0, "b": 0})
     with pytest.raises(ValueError, match="one number for each"):
         TWO.condition("a", [1, 2])
+
+
+def test_a_series_is_conditioned_on_by_label(rng):
+    mixture, row = (
+        Mixture(*random_mixture(rng, 2, 3).components(), list("abc")),
+        pd.Series({"a": 1.0, "b": 2.0}),
+    )
+    assert mixture.condition(["b", "a"], row) == mixture.condition({"b": 2, "a": 1})
+    assert mixture.condition(row) == mixture.condition({"a": 1, "b": 2})

@@ -163,11 +163,32 @@ def test_bad_targets(y, message):
         MixtureRegressor().fit(x, y)
 
 
-def test_one_mistyped_target_or_a_long_tail(rng):
+@pytest.mark.parametrize("wild", [60, 3000, 1e30])
+def test_a_mistyped_target_changes_nothing(wild, rng):
     y = x + 0.1 * rng.normal(size=600)
-    for wild, widest in [(1e30, 0.12), (300, 20)]:
-        with pytest.warns(match="outliers set aside: row 0"):
-            model = MixtureRegressor().fit(x, np.r_[wild, y[1:]])
-        assert_allclose(model.predict_quantiles([1.0], [0.16, 0.84]), [[0.9, 1.1]], atol=0.03)
-        assert model.predict([1.0], return_std=True)[1] < widest
-    assert model.log_density([1.0], [200]) > -20
+    with pytest.warns(match="outliers set aside: row 0"):
+        model = MixtureRegressor().fit(x, np.r_[wild, y[1:]])
+    assert_allclose(model.predict([1.0], return_std=True), [[1], [0.1]], atol=0.02)
+
+
+def test_a_long_tail_keeps_its_weight(rng):
+    y = rng.lognormal(0, 2, 600)
+    y[:4] = [60, 100, 350, 900] * (np.sort(y)[-4] / 100 * np.ones(4))
+    with pytest.warns(match="outliers set aside"):
+        model = MixtureRegressor().fit(x, y)
+    assert model.log_density([0.0], [y.max()]) > -20
+
+
+def test_a_rare_flag_with_a_large_effect(rng):
+    flag = 1.0 * (np.arange(1000) < 5)
+    X = np.c_[rng.normal(size=1000), flag]
+    model = MixtureRegressor().fit(X, X @ [1, 50] + 0.1 * rng.normal(size=1000))
+    assert_allclose(model.predict([[0, 1], [0, 0]]), [50, 0], atol=0.5)
+
+
+@pytest.mark.parametrize(("n", "p"), [(200, 20), (200, 50), (100, 150)])
+def test_intervals_hold_with_many_inputs(n, p, rng):
+    X = rng.normal(size=(n + 2000, p))
+    y = X[:, :5].sum(axis=1) + rng.normal(size=len(X))
+    low, high = MixtureRegressor().fit(X[:n], y[:n]).predict_quantiles(X[n:], [0.05, 0.95]).T
+    assert 0.83 < np.mean((low < y[n:]) & (y[n:] < high)) < 0.96

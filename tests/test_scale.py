@@ -116,3 +116,13 @@ def test_a_stream_sorted_by_cluster_is_not_forgotten(make, first, rng):
         model.partial_fit(batch)
     assert TRUTH.kl_divergence(model.mixture_).value < 0.005
     assert_allclose(model.mixture_.mean(), table.mean(axis=0), atol=0.01)
+
+
+def test_a_stream_keeps_its_noise_and_the_meaning_of_its_weights(rng):
+    table = np.r_[TRUTH.sample(400, rng), rng.uniform(-40, 40, (100, 3))]
+    assert mixnb.GaussianMixture(3, noise=True).fit(table).partial_fit(
+        table[:5]
+    ).noise_weight_ == pytest.approx(0.2, abs=0.03)
+    model = mixnb.GaussianMixture().partial_fit(table[:100], sample_weight=np.full(100, 0.1))
+    model.partial_fit(table[:100] + 10, sample_weight=np.full(100, 0.9))
+    assert_allclose(model.means_[0], table[:100].mean(axis=0) + 9)

@@ -98,6 +98,7 @@ def test_is_never_singular(strategy, table):
 
 
 def test_a_bar_shows_on_long_fits_only(capsys, monkeypatch):
+    MixtureClusterer(progress=False).fit(X)  # so that there is no compiling to announce
     monkeypatch.setattr(driver, "PATIENCE", 1e6)
     MixtureClusterer().fit(X)
     monkeypatch.setattr(driver, "PATIENCE", 0)

@@ -273,7 +273,9 @@ def test_all_rows_equal():
 @pytest.mark.parametrize("name", ["id", "customer_id", "Unnamed: 0", "userId"])
 def test_a_key_column_is_left_out(name):
     with pytest.warns(DataWarning, match=f"left out: '{name}'"):
-        model = mixnb.MixtureDensity().fit(FRAME.assign(**{name: np.arange(300), "grid": np.arange(300)}))
+        model = mixnb.MixtureDensity().fit(
+            FRAME.assign(**{name: np.arange(300), "grid": np.arange(300)})
+        )
     assert model.mixture_.columns == ("a", "b", "grid")
 
 
@@ -283,3 +285,33 @@ def test_dates_in_a_summary_and_a_condition():
     assert "2024-01-0" in str(model.summary())
     assert model.mixture_.condition({"a": pd.Timestamp("2024-01-09")}).weights[2] > 0.999
     assert model.predict(FRAME.assign(a=days).iloc[100]) == model.labels_[100]
+
+
+def test_survey_weights_do_not_shatter_the_groups():
+    weights = r().lognormal(5, 1, 300).round()
+    assert mixnb.MixtureClusterer().fit(X, sample_weight=weights).n_clusters_ == 3
+    assert mixnb.MixtureDensity().fit(X, sample_weight=weights).score(X) > -4.1
+
+
+def test_a_column_of_mostly_zeros_does_not_split_the_groups():
+    rng = r()
+    assert (
+        mixnb.MixtureClusterer()
+        .fit(np.c_[X, rng.exponential(5, 300) * (rng.random(300) < 0.3)])
+        .n_clusters_
+        == 3
+    )
+
+
+def test_a_series_in_another_order_is_refused(kind):
+    shuffled = pd.Series(y + 1, FRAME.index).sort_index()
+    with pytest.raises(ValueError, match="index in another order"):
+        fitted(kind, FRAME, shuffled, sample_weight=shuffled)
+
+
+@pytest.mark.parametrize("kind", ["clusterer", "classifier", "regressor", "gaussian"])
+def test_another_value_in_a_constant_column_changes_no_prediction(kind):
+    table = np.c_[X, np.full(300, 5.0)]
+    table[::9, 0] = np.nan
+    model = fitted(kind, table, y)
+    assert_array_equal(model.predict(table + [0, 0, 2019]), model.predict(table))

@@ -525,11 +525,15 @@ class Mixture:
         f, g = self._parts, self._aligned(other)
         return np.array([log_inner_product(f, f), log_inner_product(f, g), log_inner_product(g, g)])
 
-    def _known(
-        self, columns: Columns | Mapping[Any, float], values: ArrayLike | None
-    ) -> tuple[Ints, Floats]:
-        if isinstance(columns, Mapping):
-            return self._known(list(columns), list(columns.values()))
+    def _known(self, columns: Any, values: Any) -> tuple[Ints, Floats]:
+        if hasattr(columns, "keys"):  # a mapping, or a row of a frame
+            return self._known(list(columns.keys()), [columns[name] for name in columns.keys()])  # noqa: SIM118
+        if (
+            hasattr(values, "keys")
+            and isinstance(columns, list | tuple)
+            and set(columns) <= set(values.keys())
+        ):
+            values = [values[name] for name in columns]
         cells = np.ravel(np.array(() if values is None else values, object))
         given, at = (
             self.positions(columns),

@@ -23,7 +23,7 @@ from .kernel import em_pass, pack, row_pass
 from .lanes import WIDE
 from .missing import by_pattern, fill
 from .parts import Components, Evaluation, Prepared, Sums
-from .sampling import draw
+from .sampling import draw, weight_of_one_row
 from .sources import SMALL_CELLS, fold_blocks, is_lazy
 from .threads import in_parallel, spans
 from .units import Units, describe
@@ -170,13 +170,13 @@ class Rows:
         """A sample for a search to run on, held in this view's coordinates.
 
         Values are snapped to a very fine grid, so that the rounding left by a change of units cannot break
-        a tie the other way. Weight that every row has, as a repeat or a stand-in, is no further evidence.
+        a tie the other way. Weights are scaled to the evidence that they hold.
         """
         sample = self.sample(size)
         snapped, weights = np.round(sample.cells * 2.0**30) / 2.0**30, sample.weights
         return Rows(
             snapped,
-            weights / max(1.0, weights.min()),
+            weights / weight_of_one_row(snapped, weights),
             None,
             self.on_pass,
             sample.origin,
@@ -276,11 +276,12 @@ class Rows:
             np.zeros((1, d)),
             np.diag(known.var(axis=0) + (known**2).mean(axis=0) + 1e-12)[None],
         )
+        least = 1e-20 * one.covariances  # for a constant column
         for _ in range(8):
             sums = self.sums(one)
             move = sums.shifts / self.total
             spread = sums.scatters / self.total - move.T @ move
-            one = Components(one.weights, one.means + move, spread * (1 + 1e-3 * np.eye(d)))
+            one = Components(one.weights, one.means + move, spread * (1 + 1e-3 * np.eye(d)) + least)
         return self.filled(one)
 
     def filled(self, parts: Components, rng: np.random.Generator | None = None) -> Floats:
@@ -328,6 +329,11 @@ class Rows:
         self.on_pass()
         x, w, *_ = Rows(self.values, self.weights)._layout
         return Sums(*em_pass(x, w, packed(shares), None, centres, *_NO_FACTORS, False), centres)
+
+    def in_one_piece(self, size: int, diagonal: bool) -> tuple[Floats, Floats] | None:
+        """The packed rows and weights, if a pass is too short for threads and no cell is missing."""
+        whole = self.is_small and not self.has_gaps and len(self._pieces(size, diagonal)) == 1
+        return self._layout[:2] if whole else None
 
     @cached_property
     def _layout(self) -> _Layout:

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Drawn', 'draw']
+__all__ = ['Drawn', 'draw', 'weight_of_one_row']
 
 # %% ../../nbs/core/11_sampling.ipynb #f0fa4fe9
 from functools import cache, partial
@@ -113,3 +113,15 @@ def draw(rows: Rows, size: int, units: Units) -> tuple[Drawn, bool]:
     if len(drawn[0]) <= size and np.isclose(weights.sum(), rows.total, rtol=1e-12):
         return drawn, False
     return (values, weights * (rows.total / weights.sum()), numbers), True
+
+# %% ../../nbs/core/11_sampling.ipynb #c0199d34
+def weight_of_one_row(values: Floats, weights: Floats) -> float:
+    """The weight that counts as one row's evidence, for distinct rows (n, d)."""
+    if weights.min() < weights.max():
+        some = np.sort(values[:: 1 + len(values) // 200], axis=0)
+        if len(some) >= 20 and (np.diff(some, axis=0) > 0).mean(axis=0).max(initial=0) > 0.6:
+            capped = np.minimum(
+                weights, 8 * np.median(weights)
+            )  # one huge weight must not silence the rest
+            return max(1.0, float(capped @ capped / capped.sum()))
+    return max(1.0, float(weights.min()))

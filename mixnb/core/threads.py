@@ -28,7 +28,16 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # these modules, so their digest goes into the name under which it is cached.
 _SHARED = [
     resources.files("mixnb.core") / f"{name}.py"
-    for name in ("threads", "lanes", "factors", "missing", "kernel", "pile")
+    for name in (
+        "threads",
+        "lanes",
+        "factors",
+        "missing",
+        "kernel",
+        "pile",
+        "covariance",
+        "fitting",
+    )
 ]
 _DIGEST = hashlib.sha256(b"".join(file.read_bytes() for file in _SHARED)).hexdigest()[:8]
 

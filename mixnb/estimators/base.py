@@ -22,11 +22,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.checks import Floats, Ints, Seed, check_count, generator
-from ..core.frames import as_frame, row_index, with_numbers
+from ..core.frames import as_frame, check_aligned, row_index, with_numbers
 from ..core.mixture import Mixture
 from ..core.rows import Rows
 from ..core.sources import beside, is_lazy
-from ..core.tables import DataWarning, Table, read_rows, read_table, read_weights
+from ..core.tables import DataWarning, Table, read_rows, read_table, read_weights, unit_of
 from ..core.units import EmptyColumn, Units
 from ..strategies.driver import Path, Problem, Strategy, drive
 
@@ -148,8 +148,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _training(self, X: Any, sample_weight: Any, least: int = 2) -> tuple[Table, Rows]:
+    def _training(self, X: Any, sample_weight: Any, y: Any = None) -> tuple[Table, Rows]:
         """A table that is fit to be fitted, and its weighted rows."""
+        check_aligned(X, y=y, sample_weight=sample_weight)
         table = read_table(X, leave_text=self._leaves_text)
         n, d = table.values.shape
         if n == 0 or d == 0:
@@ -162,9 +163,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
                 f"X has {d:,} columns and the limit is {MOST_COLUMNS:,}. Reduce them first, as by PCA."
             )
         rows = Rows(table.values, read_weights(sample_weight, n))
-        if rows.total < least - 1e-9:
+        if rows.total < 2 - 1e-9:
             raise ValueError("Too few rows: X has 1 sample, and a fit needs at least 2.")
-        return table, rows
+        return table._replace(weight_unit=unit_of(sample_weight)), rows
 
     def _fitting_rng(self) -> np.random.Generator:
         # With no seed a fit is still repeatable: the same table should give the same answer.
@@ -185,6 +186,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             warnings.warn(f"{heading}: {names}.", DataWarning, stacklevel=3)
         self._remarks, self._n, self._rng = remarks, standard.total, generator(self.random_state)
         self._sample = Rows(sample.source, sample.weights)
+        self._weight_unit = table.weight_unit
         self._remember_columns(table)
 
     def _remember_columns(self, table: Table) -> None:

@@ -87,6 +87,14 @@ def read_labels(y: Any, n_rows: int, unlabelled: object) -> tuple[NDArray[Any], 
     )
 
 # %% ../../nbs/estimators/04_classifier.ipynb #d44abb70
+def _startable(rows: Rows) -> Rows:
+    """A class's rows in the user's units. A column that it never has starts at the table's mean."""
+    if rows.is_small and rows.has_gaps:
+        never = np.isnan(rows.source).all(axis=0)
+        return replace(rows, source=np.where(never, rows.units.typical, rows.source), view=None)
+    return replace(rows, view=None)
+
+
 class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc]
     """Classify rows with one mixture for each class.
 
@@ -127,7 +135,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the rows of X (n, d) to their labels y (n,). A weight of 3 is three such rows."""
-        size, (table, given) = self._size("n_components"), self._training(X, sample_weight)
+        size, (table, given) = self._size("n_components"), self._training(X, sample_weight, y)
         classes, codes = read_labels(y, len(given), self.unlabelled)
         codes = np.asarray(codes) if given.is_small else codes
         with watching("Fitting the classes", self.progress) as watch, naming_columns(table):
@@ -154,7 +162,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
                 paths.append(
                     self._drive(
                         table,
-                        Problem(replace(own, view=None), "components", size),
+                        Problem(_startable(own), "components", size),
                         False,
                         f" in class {name}",
                     )
@@ -226,7 +234,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
         from mixnb.view.summary import Summary, counted
 
         self._check_fitted()
-        rows, share, sphere = self._borrowing.rows, self._borrowing.share, self._borrowing.sphere
+        rows, share, sphere = self._borrowing.rows, self._borrowing.share, self._borrowing.to_sphere
         plain = f", then {share:.0%} toward {'a sphere' if sphere else 'their diagonal'}"
         facts = {
             "Covariances": f"pulled toward the pooled one by {rows:g} rows" + plain * (share > 0)

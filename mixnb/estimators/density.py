@@ -15,13 +15,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 
+from ..core import registry
 from ..core.checks import Flags, Floats, Ints, Seed, check_number
+from ..core.fitting import Fitter
 from ..core.mixture import Mixture
+from ..core.parts import Components
 from ..core.rows import Rows
 from ..core.tables import Table
 from .base import MixtureEstimator, as_fitted, by_chunks
 from .stream import remembered, with_batch
 from ..strategies.driver import Path, Problem, Strategy
+from ..strategies.floor import rounding_floor
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,6 +64,27 @@ class Thresholds:
         return threshold + float(far - near)
 
 
+def _scores_by_refitting(path: Path, sample: Rows) -> tuple[Floats, Floats]:
+    """Held-out log-densities from a few rounds of EM without each of ten folds, and their weights."""
+    mixture, units, name = path.chosen.mixture, path.units, path.chosen.info.get("family")
+    whole = Rows(mixture.impute(sample.source, True, 0), sample.weights, units)
+    if len(sample) < 10 or not sample.n_columns or len(sample) > 50 * mixture.covariances.size:
+        return mixture.logpdf(
+            whole.source
+        ), sample.weights  # the fit has not flattered so many rows
+    family = registry.resolve(
+        "covariance", name if name in registry.names("covariance") else "full"
+    )
+    parts = Components(
+        mixture.weights.copy(), *units.standardise(mixture.means, mixture.covariances)
+    )
+    floor, scores = rounding_floor(sample.cells), np.empty(len(sample))
+    for out in np.arange(len(sample)) % 10 == np.arange(10)[:, None]:
+        fitter = Fitter(whole.subset(~out), family, floor, max_iter=5)
+        scores[out] = whole.subset(out).evaluate(fitter.run(fitter.expect(parts)).parts).log_density
+    return scores + units.log_jacobian, sample.weights
+
+
 def _ordinary_scores(path: Path, rows: Rows) -> tuple[Floats, Floats]:
     """Log-densities that stand for new rows, and their weights."""
     mixture = path.chosen.mixture
@@ -67,8 +92,7 @@ def _ordinary_scores(path: Path, rows: Rows) -> tuple[Floats, Floats]:
         scores, weights = path.chosen.info["held_out"]
         scores, weights = scores + path.units.log_jacobian, weights * (rows.total / weights.sum())
     else:
-        sample = rows.sample(100_000)
-        scores, weights = mixture.logpdf(mixture.impute(sample.source, True, 0)), sample.weights
+        scores, weights = _scores_by_refitting(path, rows.sample(20_000))
     return np.r_[scores, mixture.logpdf(mixture.impute(path.outliers.source))], np.r_[
         weights, path.outliers.weights
     ]

@@ -26,6 +26,7 @@ from ..core.mixture import Mixture, expanded
 from ..core.parts import Components, Evaluation, Prepared
 from ..core.rows import Rows
 from ..core.tables import Table, read_weights
+from ..core.units import Units
 from .base import TableEstimator, by_chunks, naming_columns
 from .gaussian_fit import fit_gaussians
 from .stream import remembered, with_batch
@@ -86,6 +87,7 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
     """
 
     _flat: float | None = None
+    _varying: Units | None = None
     _as_fitted: tuple[Prepared, list[Floats]] | None = None
 
     def __init__(
@@ -162,6 +164,14 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
         self.precisions_ = compacted(roots @ roots.mT, kind)
         own = Prepared(*(array.copy() for array in found.parts))
         self._as_fitted = own, [own.weights, own.means, compacted(own.covariances, kind)]
+        units = found.standard.units
+        tokens = np.diagonal(covariances, axis1=1, axis2=2)[:, units.constant]
+        mute = units.constant and units.columns.size and not self.noise and self.reg_covar == "auto"
+        self._varying = (
+            units.unscaled()
+            if mute and (tokens < 1e3 * units.restore_variances(units.scale)[units.constant]).all()
+            else None
+        )
         self.converged_, self.n_iter_, self.lower_bounds_ = (
             found.converged,
             len(found.bounds),
@@ -202,8 +212,14 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
         self._check_fitted()
         return Mixture(*self._parts, self._names)
 
-    def _evaluate(self, X: Any, probabilities: bool = False) -> Evaluation:
+    def _evaluate(self, X: Any, probabilities: bool = False, for_labels: bool = True) -> Evaluation:
         rows, parts = Rows(self._read(X).values), self._parts
+        if for_labels and self._varying and self._as_fitted and parts is self._as_fitted[0]:
+            # Another value in a constant column would swamp every difference between components.
+            rows, parts = (
+                Rows(rows.source, None, self._varying),
+                parts.marginal(self._varying.columns),
+            )
         return rows.evaluate(parts, None, probabilities, background(parts, self._flat))
 
     def fit_predict(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Ints:
@@ -224,7 +240,7 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
     @by_chunks
     def score_samples(self, X: Any) -> Floats:
         """The log-density of each row's observed cells, (n,)."""
-        return self._evaluate(X).log_density
+        return self._evaluate(X, for_labels=False).log_density
 
     def predict_frame(self, X: Any) -> pd.DataFrame:
         """Each row's component, uncertainty and log-density, with X's index."""
@@ -234,7 +250,7 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
             {
                 "component": self.predict(X),
                 "uncertainty": found.uncertainty,
-                "log_density": found.log_density,
+                "log_density": self.score_samples(X),
             },
         )
 

@@ -20,7 +20,7 @@ import numpy as np
 
 from ..core import registry
 from ..core.checks import Floats, Ints, check_choice, check_count, check_floats, check_number
-from ..core.covariance import Diagonal, EqualSpheres, Full, Spheres, Tied
+from ..core.covariance import Full, count_parameters
 from ..core.factors import precision_roots
 from ..core.fitting import Fitter, specks
 from ..core.mixture import Mixture, expanded
@@ -28,7 +28,14 @@ from ..core.parts import Components
 from ..core.rows import Rows
 from ..core.threads import in_parallel
 from ..core.units import Units, extent
-from ..strategies.classic import ClassicFitter, ConjugatePrior, has_settled, leap
+from mixnb.strategies.classic import (
+    ClassicFitter,
+    ConjugatePrior,
+    has_settled,
+    is_closed_form,
+    leap,
+    sprint,
+)
 from ..strategies.driver import check_size, order_by_means, watching
 from ..strategies.floor import rounding_floor, spacing_floor
 from ..strategies.outliers import no_rows, without_outliers
@@ -243,14 +250,15 @@ def climb(
         time.perf_counter(),
     )
     tol, previous = None if isinstance(model.tol, str) else model.tol, None
-    leaps = (
-        tol is None
-        and type(fitter.family) in (Full, Tied, Diagonal, Spheres, EqualSpheres)
-        and not fitter.pseudo
-    )
+    leaps = tol is None and is_closed_form(fitter.family) and not fitter.pseudo
+    enough = max(1e-5, 1e-3 * count_parameters(fitter.family, *start.means.shape) / n)
     trail, longest = list[Components](), 4.0
     before, last = bounds[-1] if bounds else -np.inf, len(bounds) + model.max_iter
     while len(bounds) < last and not converged:
+        if tol is not None and not model.verbose:
+            parts, more = sprint(fitter, parts, last - len(bounds) - 1, tol, before)
+            bounds += more
+            before = more[-1] if more else before
         sums = None
         if leaps and len(trail) >= 3 and len(bounds) >= 12:
             ahead = leap(trail[-3:], longest)
@@ -263,9 +271,9 @@ def climb(
         if tol is not None:
             converged = abs(bounds[-1] - before) < tol
         elif leaps and len(bounds) > 12:  # leaps make single gains uneven
-            converged = bounds[-1] - bounds[-13] < 1e-5 or bounds[-1] - bounds[-4] < 1e-7
+            converged = bounds[-1] - bounds[-13] < enough or bounds[-1] - bounds[-4] < enough / 100
         else:
-            converged = has_settled(bounds)
+            converged = has_settled(bounds, enough)
         trail = [*trail[-2:], parts] if leaps else trail
         if model.verbose and (n_iter := len(bounds) - len(earlier)) % model.verbose_interval == 0:
             detail = f"\t time lapse {time.perf_counter() - clock:.5f}s\t ll change {bounds[-1] - before:.5f}"

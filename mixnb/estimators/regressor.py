@@ -23,6 +23,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..core.checks import Floats, Ints, Seed, check_count, check_floats, check_number, generator
 from ..core.conditional import Predictor
+from ..core.frames import check_aligned
 from ..core.mixture import Mixture
 from ..core.modes import find_modes
 from ..core.parts import Components
@@ -128,7 +129,7 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit y, (n,) or (n, q), to the rows of X (n, p). A weight of 3 is three such rows."""
-        size, (inputs, given) = self._size("n_components"), self._training(X, sample_weight)
+        size, (inputs, given) = self._size("n_components"), self._training(X, sample_weight, y)
         outputs, p = read_targets(y, len(given)), inputs.values.shape[1]
         table = Table(beside([inputs.values, outputs.values]), _joint_names(inputs, outputs))
         rows = Rows(table.values, given.weights)
@@ -227,6 +228,7 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         return result[..., 0] if self._flat else result
 
     def _centred(self, X: Any, y: Any) -> Floats:
+        check_aligned(X, y=y)
         n_rows = len(self._read(X).values)
         return (
             read_targets(y, n_rows, self._output_names, len(self._origin)).values[:] - self._origin

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core.checks import Floats
+from ..core.frames import check_aligned
 from ..core.mixture import Mixture
 from ..core.reduction import stand_in
 from ..core.rows import Rows
@@ -66,7 +67,10 @@ def with_batch(model: TableEstimator, X: Any, sample_weight: Any) -> tuple[Table
     table, past = model._read(X), getattr(model, "_memory", None)
     if past is None:  # after `fit`, the mixture itself stands for its rows
         points = stand_in(model.mixture_.components(), MEMORY, np.random.default_rng(0))
-        past = Rows(points.source, points.weights * (model._n / points.total))
-    batch = Rows(table.values, read_weights(sample_weight, len(table.values)))
-    table = table._replace(names=model._names)
+        points = Rows(model.sample(MEMORY, 0)[0]) if getattr(model, "noise", False) else points
+        past = Rows(points.source, points.row_weights * (model._n / points.total))
+    check_aligned(X, sample_weight=sample_weight)
+    # Relative weights must mean the same in every batch.
+    batch = Rows(table.values, read_weights(sample_weight, len(table.values), model._weight_unit))
+    table = table._replace(names=model._names, weight_unit=model._weight_unit)
     return table, Rows.joined([past, batch if batch.is_small else remembered(batch, None)])

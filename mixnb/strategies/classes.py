@@ -28,12 +28,14 @@ class Borrowing(Full):
 
     rows: float
     share: float
-    sphere: bool
+    to_sphere: bool
 
     def estimate(self, counts: Floats, scatters: Floats, previous: Floats | None) -> Floats:
         pooled, eye = scatters.sum(axis=0) / counts.sum(), np.eye(scatters.shape[1])
         pulled = (scatters + self.rows * pooled) / (counts + self.rows)[:, None, None]
-        plain = pulled.trace(axis1=1, axis2=2)[:, None, None] / len(eye) if self.sphere else pulled
+        plain = (
+            pulled.trace(axis1=1, axis2=2)[:, None, None] / len(eye) if self.to_sphere else pulled
+        )
         return (1 - self.share) * pulled + self.share * plain * eye
 
 

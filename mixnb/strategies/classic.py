@@ -6,20 +6,22 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['ConjugatePrior', 'PseudoRows', 'ClassicFitter', 'raised', 'background', 'has_settled', 'leap']
+__all__ = ['ConjugatePrior', 'PseudoRows', 'ClassicFitter', 'raised', 'is_closed_form', 'background', 'sprint', 'has_settled',
+           'leap']
 
 # %% ../../nbs/strategies/06_classic.ipynb #0bfdfbdb
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.checks import Floats, check_floats, check_number
-from ..core.covariance import Family, at_least, is_shared
-from ..core.factors import cholesky
+from ..core.covariance import ClosedForm, Family, at_least, closed_form, is_shared
+from ..core.factors import cholesky, factorise
 from ..core.fitting import Fitter, moments
+from ..core.kernel import em_pass
 from ..core.mixture import Mixture
 from ..core.parts import Components, Sums
 from ..core.threads import compiled
@@ -134,19 +136,83 @@ def _all_above(counts: Floats, scatters: Floats, least: Floats) -> bool:
     return True
 
 
+def is_closed_form(family: Family) -> TypeGuard[ClosedForm]:
+    """Whether a family is one of the five that `closed_form` solves, unchanged."""
+    return getattr(type(family), "estimate", None) is ClosedForm.estimate
+
+
 def background(parts: Components, flat: float | None) -> float | None:
     """The log of the noise's weighted density, or None if there is no noise."""
     return None if flat is None else flat + float(np.log(max(1 - parts.weights.sum(), 1e-12)))
 
+# %% ../../nbs/strategies/06_classic.ipynb #e0015a0a
+@compiled
+def _sprint(
+    x: Floats,
+    w: Floats,
+    parts: tuple[Floats, Floats, Floats],
+    flags: tuple[bool, bool, bool],
+    floor: Floats,
+    least: Floats,
+    rounds: int,
+    enough: float,
+    before: float,
+) -> tuple[tuple[Floats, Floats, Floats], Floats]:
+    likelihoods, no_blur, not_given = np.empty(rounds), np.zeros(len(floor)), np.empty((0, 0, 0))
+    for i in range(rounds):
+        offsets, whiteners, centres, scales = factorise(
+            parts[0], parts[1], parts[2], no_blur, False
+        )
+        likelihood, _, counts, shifts, scatters = em_pass(
+            x, w, not_given, None, parts[1], offsets, whiteners, centres, scales, flags[1]
+        )
+        weights, means, counts, scatters = moments(
+            counts, shifts, scatters, parts[1], floor, 0.0, False
+        )
+        # The last iteration, and any that goes wrong or meets the floor, is left to the caller.
+        if not abs(likelihood - before) >= enough or (
+            len(least) and not _all_above(counts, scatters, least)
+        ):
+            return parts, likelihoods[:i]
+        parts, likelihoods[i], before = (
+            (weights, means, closed_form(counts, scatters, flags[0], flags[1], flags[2])),
+            likelihood,
+            likelihood,
+        )
+    return parts, likelihoods
+
+
+def sprint(
+    fitter: ClassicFitter, parts: Components, rounds: int, tol: float, before: float
+) -> tuple[Components, list[float]]:
+    """Up to `rounds` iterations that each gain at least `tol` a row, and their lower bounds. It may do none."""
+    family, n = fitter.family, fitter.rows.total
+    plain = rounds > 0 and fitter.pseudo is None and fitter.flat is None and not fitter.held
+    if not (
+        plain
+        and is_closed_form(family)
+        and (rows := fitter.rows.in_one_piece(len(parts.weights), family.diagonal))
+    ):
+        return parts, []
+    flags, least = (
+        (family.equal, family.diagonal, family.sphere),
+        np.empty(0) if fitter.least is None else fitter.least,
+    )
+    start = parts.weights, parts.means, parts.covariances
+    found, likelihoods = _sprint(
+        *rows, start, flags, fitter.floor, least, min(rounds, 100), tol * n, before * n
+    )
+    return Components(*found), (likelihoods / n).tolist()
+
 # %% ../../nbs/strategies/06_classic.ipynb #e4e46147
-def has_settled(bounds: Sequence[float]) -> bool:
-    """Whether EM has converged, from the mean log-likelihood at each iteration."""
-    if len(bounds) < 2 or (last := abs(bounds[-1] - bounds[-2])) > 1e-5:
+def has_settled(bounds: Sequence[float], enough: float = 1e-5) -> bool:
+    """Whether EM has under `enough` left to gain, from the mean log-likelihood at each iteration."""
+    if len(bounds) < 2 or (last := abs(bounds[-1] - bounds[-2])) > enough:
         return False
-    if len(bounds) < 4 or last < 1e-7:
-        return last < 1e-7
+    if len(bounds) < 4 or last < enough / 30:
+        return last < enough / 30
     first, second = abs(bounds[-3] - bounds[-4]), abs(bounds[-2] - bounds[-3])
-    return second * first < 1e-5 * (first - second) and last * second < 1e-5 * (second - last)
+    return second * first < enough * (first - second) and last * second < enough * (second - last)
 
 # %% ../../nbs/strategies/06_classic.ipynb #9ace0502
 def leap(trail: Sequence[Components], longest: float) -> Components | None:

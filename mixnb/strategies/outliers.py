@@ -17,6 +17,7 @@ from ..core.mixture import Mixture
 from ..core.parts import Components
 from ..core.rows import Rows
 from ..core.sources import concatenated
+from ..core.units import Units, extent
 
 # %% ../../nbs/strategies/02_outliers.ipynb #6850069e
 MOST_TRIMMED = 1000
@@ -91,7 +92,14 @@ def without_outliers(rows: Rows) -> tuple[Rows, Rows]:
     if not numbers.size or weights.sum() > rows.total / 4:
         return rows.standardised(), no_rows(rows)
     alone = ~_have_company(np.nan_to_num((values - lows) / widths), weights)
-    kept = replace(rows.without(numbers[alone]), view=rows.without(numbers).standardised().view)
+    # A column that varies only in the far rows, such as a rare flag, keeps the scale that they give it.
+    whole, inner = rows.standardised().units, rows.without(numbers).standardised().units
+    scale = whole.scale.copy()
+    scale[np.searchsorted(whole.columns, inner.columns)] = inner.scale
+    kept = replace(
+        rows.without(numbers[alone]),
+        view=Units(whole.columns, inner.typical[whole.columns], scale, inner.typical),
+    )
     return kept, Rows(values[alone], weights[alone], origin=numbers[alone])
 
 # %% ../../nbs/strategies/02_outliers.ipynb #a3a53a11
@@ -100,7 +108,12 @@ def covering(mixture: Mixture, rows: Rows, outliers: Rows, n_given: int = 0) -> 
     units = rows.units
     far = np.nan_to_num(units.apply(outliers.source))
     reach = np.abs(far[:, units.columns >= n_given]).max(axis=1, initial=1)
-    wanted = (n_given == 0) | ((reach > 5) & (reach < 1000))
+    wanted = np.ones(len(far), bool)
+    if n_given:
+        edge = np.abs(units.apply(np.array(extent(rows)[2:]))[:, units.columns >= n_given]).max(
+            initial=0
+        )
+        wanted = (reach > edge) & (reach < 4 * edge)
     if not wanted.any():
         return mixture
     shells = np.log(reach) // np.log(3)

@@ -30,7 +30,12 @@ Learner = Callable[[Task], Callable[[Sums, Floats | None], Trained]]
 def softmax_learner(task: Task) -> Callable[[Sums, Floats | None], Trained]:
     """Softmax gates."""
     fitter = SoftmaxFitter(task)
-    return lambda sums, theta: deque(fitter.states(sums, theta, max_iter=60), maxlen=1)[0][:2]
+
+    def train(sums: Sums, theta: Floats | None) -> Trained:
+        last = deque(fitter.states(sums, theta, max_iter=60), maxlen=1)[0]
+        return task.widened(last.model, fitter.prior.ridge), last.theta
+
+    return train
 
 
 def joint_learner(task: Task) -> Callable[[Sums, Floats | None], Trained]:
@@ -39,7 +44,7 @@ def joint_learner(task: Task) -> Callable[[Sums, Floats | None], Trained]:
     def train(sums: Sums, _: Floats | None) -> Trained:
         fit = task.joint_em(sums)
         log_likelihood = task.ce_step(fit.parts)[0]
-        return Gated(fit.parts, log_likelihood, fit.n_iter, fit.converged), None
+        return task.widened(Gated(fit.parts, log_likelihood, fit.n_iter, fit.converged)), None
 
     return train
 

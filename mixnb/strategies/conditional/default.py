@@ -71,7 +71,9 @@ class Softmax:
         starts = [task.start(size, rng, outputs_only=i % 2 == 1) for i in range(self.n_init)]
         runs = in_parallel(lambda start: list(fitter.states(start)), starts)
         last = max(runs, key=lambda states: round(states[-1].objective, 6))[-1]
-        yield conditional_step(task, [(1.0, last.model)], "final", model="softmax")
+        yield conditional_step(
+            task, [(1.0, task.widened(last.model, fitter.prior.ridge))], "final", model="softmax"
+        )
 
     def _chosen(self, task: Task, rng: np.random.Generator) -> Iterator[Step]:
         few = self.sample_size // 10

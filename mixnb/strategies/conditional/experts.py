@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.checks import Floats
-from ...core.conditional import Experts
+from ...core.conditional import Experts, as_gated, as_joint
 from ...core.covariance import Full, at_least
 from ...core.fitting import Fit, Fitter, nearest_sums
 from ...core.parts import Components, Sums
@@ -132,6 +132,29 @@ class Task:
         scatters = sums.scatters / np.outer(stretch, stretch)
         return sums._replace(
             shifts=sums.shifts / stretch, scatters=scatters, centres=sums.centres / stretch
+        )
+
+    def widened(self, model: Gated, ridge: Floats | None = None) -> Gated:
+        """The model with each expert's noise raised to what new rows will show.
+
+        An expert with H rows and f effective coefficients fits its own rows too well, by a factor of
+        about (H / (H - f)) ** 2 in variance (Craven and Wahba, 1979).
+        """
+        gates, experts = as_gated(model.joint, self.p)
+        inputs = raw_moments(self.rows.sums(model.joint))[:, : self.p + 1, : self.p + 1]
+        used = np.einsum(
+            "kaa->k",
+            np.linalg.solve(
+                inputs + np.diag(np.full(self.p + 1, 1e-4) if ridge is None else ridge), inputs
+            ),
+        )
+        factor = (inputs[:, 0, 0] + 1) / np.maximum(inputs[:, 0, 0] + 1 - used, 1)
+        # A strong ridge has already put part of that into the noise.
+        power = 1.5 if ridge is not None and ridge[-1] > 1 else 2
+        return model._replace(
+            joint=as_joint(
+                gates, experts._replace(noise=experts.noise * factor[:, None, None] ** power)
+            )
         )
 
     def joint_em(self, start: Sums) -> Fit:

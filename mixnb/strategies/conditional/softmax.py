@@ -199,6 +199,16 @@ class State(NamedTuple):
     objective: float
 
 
+def _evidence(moments: Floats, prior: Prior, floor: Floats) -> float:
+    """Twice the log marginal likelihood of one ridge regression, up to a constant."""
+    cut, noise = len(prior.ridge), fit_experts(moments, prior, floor).noise[0]
+    room = (
+        np.linalg.slogdet(moments[0, :cut, :cut] + np.diag(prior.ridge))[1]
+        - np.log(prior.ridge).sum()
+    )
+    return -((moments[0, 0, 0] - 1) * np.linalg.slogdet(noise)[1] + len(floor) * room)
+
+
 class SoftmaxFitter:
     """Fits softmax gates and experts to one task, at any size."""
 
@@ -206,13 +216,23 @@ class SoftmaxFitter:
         self.task, self.tol, self.features = task, tol, Features(task.p)
         phi, weights = self.features.of(task.inputs.values), task.rows.row_weights
         self.phi, self.w, self.gram = packed(phi), packed(weights[:, None]), (phi.T * weights) @ phi
-        flat = Prior.none(task.p, len(task.floor))._replace(
-            ridge=np.r_[1e-6, np.full(task.p, 0.01)]
+        moments, scarce = (
+            raw_moments(task.start(1, np.random.default_rng(0))),
+            task.rows.total < 10 * task.p,
         )
-        line = fit_experts(raw_moments(task.start(1, np.random.default_rng(0))), flat, task.floor)
-        self.prior = Prior(
-            np.c_[line.intercepts[0], line.slopes[0]], flat.ridge, 0.05 * line.noise[0], 1.0
+        flat = Prior.none(task.p, len(task.floor))
+        priors = [
+            flat._replace(ridge=np.r_[1e-6, np.full(task.p, r)])
+            for r in (np.geomspace(0.01, 1e4, 19) if scarce else [0.01])
+        ]
+        flat = (
+            max(priors, key=lambda prior: _evidence(moments, prior, task.floor))
+            if scarce
+            else priors[0]
         )
+        line = fit_experts(moments, flat, task.floor)
+        base = flat.base if scarce else np.c_[line.intercepts[0], line.slopes[0]]
+        self.prior = Prior(base, flat.ridge, 0.05 * line.noise[0], 1.0)
 
     def states(
         self, sums: Sums, theta: Floats | None = None, max_iter: int = 100

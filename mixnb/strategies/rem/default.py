@@ -36,6 +36,10 @@ from .vote import vote
 def _peaks(whole: Rows, size: int, wanted: int) -> tuple[Rows, DecisionGraph, Ints, int]:
     """A sample, its decision graph, its exemplars, and a size that they suggest or else 1."""
     sample = whole.working_sample(max(size, 8 * wanted))
+    # One much-repeated row would draw a component onto itself. Its full weight returns in the last fit.
+    weights = sample.row_weights
+    if weights.max() > (cap := 3 * np.quantile(weights, 0.95)):
+        sample = replace(sample, weights=np.minimum(weights, cap), is_partial=True)
     # Filled-in rows line up, and would make peaks of their own.
     gappy = np.isnan(sample.cells).sum(axis=1) > 0
     graph, fine = (default_graph(sample.values, sample.on_pass, k, gappy) for k in (30, 6))
@@ -46,7 +50,7 @@ def _peaks(whole: Rows, size: int, wanted: int) -> tuple[Rows, DecisionGraph, In
         graph, hint = fine, 20 + int(gaps.argmax())
         count = hint + 10
     # Many peaks need a larger sample.
-    if sample.is_partial and 30 * count > size and size < 12_000:
+    if len(sample) > size / 2 and sample.is_partial and 30 * count > size and size < 12_000:
         return _peaks(whole, 12_000, wanted)
     return sample, graph, graph.top(max(count, wanted)), hint
 

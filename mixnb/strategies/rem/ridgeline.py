@@ -36,6 +36,11 @@ class Pair(NamedTuple):
         return bool(np.abs(self.log_ratios).max() < 0.9)
 
     @property
+    def is_head_and_tail(self) -> bool:
+        """Whether they differ in width along one direction only, as the pieces of a skewed column do."""
+        return bool(np.sort(np.abs(self.log_ratios))[:-1].max(initial=0) < 0.5)
+
+    @property
     def is_core_and_skirt(self) -> bool:
         """Whether one lies inside the other with much the same shape. More columns allow more slack."""
         d, ratios = len(self.log_ratios), self.log_ratios
@@ -83,11 +88,11 @@ def flat_top_gain(t: Floats, weights: Floats, deviations: Floats, counts: Floats
 def join_components(rows: Rows, parts: Components) -> Ints:
     """Each component's cluster, (K,). The numbers need not be consecutive."""
     shares = rows.evaluate(parts, probabilities=True).table
-    # A much-repeated row makes a spike, which should count as a scrap.
-    capped = np.minimum(rows.row_weights, 3 * np.median(rows.row_weights))
-    counts, clusters = capped @ shares, np.arange(len(parts.weights))
+    counts, clusters = rows.row_weights @ shares, np.arange(len(parts.weights))
     shared = (
-        shares.T @ (shares * capped[:, None]) / np.maximum(np.minimum.outer(counts, counts), 1e-9)
+        shares.T
+        @ (shares * rows.row_weights[:, None])
+        / np.maximum(np.minimum.outer(counts, counts), 1e-9)
     )
     pairs = {
         (a, b): compare(parts, a, b) for a, b in np.argwhere(np.triu(shared > 0.01, 1)).tolist()
@@ -104,7 +109,7 @@ def join_components(rows: Rows, parts: Components) -> Ints:
         banks = np.minimum(np.maximum.accumulate(ridge), np.maximum.accumulate(ridge[::-1])[::-1])
         lower_peak = min(peaks[clusters == clusters[a]].max(), peaks[clusters == clusters[b]].max())
         height, own = np.exp(min((ridge - banks).min(), ridge.min() - lower_peak)), counts[[a, b]]
-        alike, core = pair.is_alike, pair.is_core_and_skirt
+        alike, core = pair.is_alike, pair.is_core_and_skirt or pair.is_head_and_tail
         join = (
             height > 0.75 and shared[a, b] > 0.05 and (alike or core or own.min() < 0.1 * own.max())
         )
