@@ -104,6 +104,8 @@ def compare(n, d, size, family="full", dtype="float64", peers=tuple(PEERS)):
     row = {"shape": f"{n} x {d}, {size}", "family": family, "type": dtype}
     row["ms"] = per_iteration(OURS, X.astype(dtype), means, family)
     for name in ["scikit-learn"] if family == "tied" else peers:  # only it has that family
+        if name == "gmmx" and d > 8:  # it has hung on wider tables
+            continue
         row[name] = per_iteration(PEERS[name], X.astype(dtype), means, family) / row["ms"]
     return row
 

@@ -57,7 +57,8 @@ resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
 import mixnb
 X, start = np.load(sys.argv[1], mmap_mode="r"), time.perf_counter()
 model = mixnb.GaussianMixture(13).fit(X)
-print(f"{X.nbytes / 1e9:.1f} GB under a limit of 1 GB: {time.perf_counter() - start:.0f} s, converged {model.converged_}")
+print(f"{X.nbytes / 1e9:.1f} GB under a limit of 1 GB: {time.perf_counter() - start:.0f} s")
+assert model.converged_
 """
 
 

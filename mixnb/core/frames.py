@@ -59,7 +59,7 @@ def check_aligned(X: Any, **others: Any) -> None:
             ours, theirs = X.index, other.index
             if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
                 raise ValueError(
-                    f"{name} has X's index in another order. Pass {name}.loc[X.index], or an array."
+                    f"{name} has X's index in another order. Pass {name}.loc[X.index]."
                 )
 
 

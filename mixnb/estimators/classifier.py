@@ -78,7 +78,7 @@ def read_labels(y: Any, n_rows: int, unlabelled: object) -> tuple[NDArray[Any], 
         raise ValueError("Input y contains infinity, which is no label.")
     if len(classes) > max(20, len(labels) / 2):
         raise ValueError(
-            f"y has {len(classes)} different values in {len(labels)} rows, so it looks continuous. Use MixtureRegressor."
+            f"y has {len(classes)} values, so it looks continuous. Use MixtureRegressor."
         )
     check_classification_targets(classes.repeat(3))
     positions = pd.Index(classes := np.sort(classes)).get_indexer

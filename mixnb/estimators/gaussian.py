@@ -363,6 +363,8 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
         Each takes `columns`, the names or positions to show.
         """
         mixture = self.mixture_
+        if self.noise and kind == "components":
+            options["labels"] = self.predict(self._sample.source)
         return self._plot_groups(
             kind, "components", mixture, np.arange(mixture.n_components), None, ax, options
         )

@@ -32,8 +32,10 @@ def _lowest(found: Strays) -> Strays:
 
 
 def _worst(parts: Components, block: Rows, _: int) -> Strays:
-    scores = np.where(block.row_weights > 0, block.evaluate(parts).log_density, np.inf)
-    scores, source, weights = _lowest((scores, block.source, block.row_weights))
+    # A row with gaps has a density over fewer cells, which cannot be compared.
+    weights = block.row_weights * (np.isfinite(block.cells).all(axis=1) if block.has_gaps else 1)
+    scores = np.where(weights > 0, block.evaluate(parts).log_density, np.inf)
+    scores, source, weights = _lowest((scores, block.source, weights))
     return scores, source.astype(np.float64), weights
 
 # %% ../../../nbs/strategies/rem/10_strays.ipynb #f7adcb02
@@ -70,8 +72,9 @@ def _grown(
 def rare_components(rows: Rows, parts: Components, floor: Floats) -> list[Components]:
     """Components for any tight groups among the rows that `parts` explain worst."""
     _, source, weights = rows.fold(partial(_worst, parts), lambda a, b: _lowest(concatenated(a, b)))
+    if np.count_nonzero(weights) < 10:
+        return []
     strays = Rows(source, weights, rows.view, rows.on_pass).sample(MOST_STRAYS)
-    strays = Rows(strays.filled(parts), strays.weights)
     scores, taken, found = strays.evaluate(parts).log_density, np.zeros(len(strays), bool), []
     widest = np.linalg.slogdet(parts.covariances)[1].max() + 2 * rows.n_columns * np.log(2)
     graph = default_graph(strays.values, most_neighbours=6)
