@@ -3,6 +3,8 @@
 Both run to a relative change of 1e-8.
 """
 
+import sys
+
 import numpy as np
 from common import in_r, report, timed
 from sklearn.datasets import load_breast_cancer, load_iris
@@ -62,5 +64,5 @@ if __name__ == "__main__":
         y,
         1,
     )
-    X, y = load_breast_cancer(return_X_y=True)
-    compare("wdbc", X, y, repeats=1)
+    if "--wdbc" in sys.argv:  # mclust needs several minutes
+        compare("wdbc", *load_breast_cancer(return_X_y=True), repeats=1)

@@ -89,10 +89,8 @@ PEERS = {
 
 def per_iteration(fit, X, means, family="full"):
     """Milliseconds."""
-    extra = int(np.clip((3e8 if fit is OURS else 3e6) / (X.size * len(means)), 4, 3000))
-    repeats = (
-        3 if fit is OURS or len(X) < 5000 else 2 if fit is by_gmmx else 1
-    )  # gmmx compiles for each count
+    extra = int(np.clip((3e8 if fit is OURS else 3e6) / (X.size * len(means)), 8, 3000))
+    repeats = 3 if fit is OURS or len(X) < 5000 else 2  # the first call warms up, and gmmx compiles
     short, long = (
         timed(fit, X, means, family, rounds, repeats=repeats)[1] for rounds in (2, 2 + extra)
     )
