@@ -164,8 +164,8 @@ def frame_columns(
     text = tuple(name for name, values in found.items() if values is None)
     if text and (not leave_text or len(text) == len(found)):
         raise ValueError(
-            f"Column {text[0]!r} holds text or categories, such as {frame.get_column(text[0])[:1].to_list()}. Drop "
-            "it, or encode it as numbers with pandas.get_dummies; for dates, use pandas.to_datetime."
+            f"Column {text[0]!r} holds text or categories, such as {frame.get_column(text[0])[:1].to_list()}. "
+            "Drop it, or encode it as numbers with pandas.get_dummies; for dates, use pandas.to_datetime."
         )
     numbers = {name: values for name, values in found.items() if values is not None}
     keys = [
