@@ -39,7 +39,8 @@ def tall():
     )
     alone = (model.labels_ == model.labels_[-1]).sum()
     print(
-        f"1M rows: {one:.2f} s, {model.n_clusters_} clusters, {alone} rows in the far one; scikit-learn {peer:.2f} s"
+        f"1M rows: {one:.2f} s, {model.n_clusters_} clusters, {alone} rows in the far one; "
+        f"scikit-learn {peer:.2f} s"
     )
     X = table(10**7)
     model, ten = timed(fit, X)
@@ -90,7 +91,8 @@ def cluster():
 
 def start_up(folder):
     def run(module, model, **variables):
-        code = f"import {module}; from sklearn.datasets import load_iris; {module}.{model}.fit(load_iris().data)"
+        code = f"import {module}; from sklearn.datasets import load_iris;"
+        code += f"{module}.{model}.fit(load_iris().data)"
         return lambda: subprocess.run(
             [sys.executable, "-c", code], env=os.environ | variables, check=True
         )
