@@ -100,7 +100,7 @@ def test_a_cluster_that_loses_a_worker():
 
 def test_a_long_table_is_sampled_fairly(rng):
     table = np.r_[rng.normal(size=(60_000, 2)), np.full((40_000, 2), 3.0)]
-    sample = Rows(table).standardised().sample(1000)
+    sample = Rows(table).standardised().distinct(1000)
     assert sample.weights[(sample.source == 3).all(axis=1)].sum() == pytest.approx(40_000, rel=0.06)
     assert sample.total == pytest.approx(100_000) and 500 < len(sample) <= 1000
     assert_array_equal(table[sample.origin], sample.source)

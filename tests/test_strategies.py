@@ -3,6 +3,7 @@
 import _thread
 import dataclasses
 import pickle
+import sys
 import threading
 
 import numpy as np
@@ -12,7 +13,7 @@ from support import X, random_mixture, recovers, same_partition, y
 
 from mixnb import Mixture, MixtureClusterer, Step, registry
 from mixnb.core.threads import in_parallel
-from mixnb.strategies import driver
+from mixnb.strategies import progress
 
 pytestmark = pytest.mark.filterwarnings("ignore::mixnb.DataWarning")
 
@@ -99,9 +100,10 @@ def test_is_never_singular(strategy, table):
 
 def test_a_bar_shows_on_long_fits_only(capsys, monkeypatch):
     MixtureClusterer(progress=False).fit(X)  # so that there is no compiling to announce
-    monkeypatch.setattr(driver, "PATIENCE", 1e6)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(progress, "PATIENCE", 1e6)
     MixtureClusterer().fit(X)
-    monkeypatch.setattr(driver, "PATIENCE", 0)
+    monkeypatch.setattr(progress, "PATIENCE", 0)
     MixtureClusterer(progress=False).fit(X)
     assert capsys.readouterr() == ("", "")
     MixtureClusterer().fit(X)

@@ -206,7 +206,7 @@ def test_text_is_named(kind, column):
         ),
         (pl.DataFrame({"a": X[:, 0], "b": ["2"] * 299 + ["?"]}), r"row 299 holds '\?'"),
         (FRAME.assign(b=datetime.time(3)), "Column 'b'"),
-        (FRAME.assign(b=np.nan), "Column 'b' has no values"),
+        (FRAME.assign(a=np.nan, b=np.nan), "X has no values"),
         (FRAME.assign(b=np.where(y == 2, -np.inf, 1)), "infinity at row 200, column 'b'"),
         (FRAME.assign(b=1e200), "beyond the limit"),
         (FRAME[["a", "a"]], "'a' is used twice"),

@@ -107,6 +107,7 @@ class Fitter:
 
     def expect(self, parts: Components) -> Sums:
         """The E-step."""
+        self.rows.on_pass(1)
         return self.rows.sums(parts, self.floor if self.blurred else None, self.family.diagonal)
 
     def maximise(self, sums: Sums, previous: Floats | None = None) -> Components:

@@ -31,7 +31,6 @@ from mixnb.core.checks import (
 from .costs import Cost, baggenstoss
 from .factors import factorise, precision_roots
 from .files import read_fields, write_fields
-from .frames import seconds_if_time
 from .joins import Join
 from .modes import find_modes
 from .parts import Components, Prepared
@@ -39,6 +38,7 @@ from .pile import Pile
 from .reduction import Reduction, reduce_parts
 from .rows import Rows
 from .tables import LARGEST, read_rows
+from .times import seconds_if_time
 
 # %% ../../nbs/core/15_mixture.ipynb #a64b9746
 def regression(covariances: Floats, n_given: int) -> tuple[Floats, Floats]:
@@ -99,10 +99,15 @@ def _plain(name: Any) -> Any:
     name = name.item() if isinstance(name, np.generic) else name
     if not isinstance(name, str | int | float | tuple | None):
         raise ValueError(f"The column name {name!r} cannot be saved. Use text or numbers.")
+    if isinstance(name, float) and not np.isfinite(name):  # JSON has no such numbers
+        return {"float": str(name)}
     return [_plain(part) for part in name] if isinstance(name, tuple) else name
 
 
 def _hashable(name: Any) -> Column:
+    name = float(name["float"]) if isinstance(name, dict) else name
+    if name != name:
+        return np.nan  # always the one object, since NaN equals only itself
     return tuple(map(_hashable, name)) if isinstance(name, list) else name
 
 

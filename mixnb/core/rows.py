@@ -19,11 +19,12 @@ import numpy as np
 
 from .checks import Flags, Floats, Ints, as_floats
 from .factors import factorise
+from .grids import Tally, kish_weight, read_tally, spread_over_cells
 from .kernel import em_pass, pack, row_pass
 from .lanes import WIDE
 from .missing import by_pattern, fill
 from .parts import Components, Evaluation, Prepared, Sums
-from .sampling import draw, weight_of_one_row
+from .sampling import at_even_steps, draw
 from .sources import SMALL_CELLS, fold_blocks, is_lazy
 from .threads import in_parallel, spans
 from .units import Units, describe
@@ -48,7 +49,7 @@ class _Layout(NamedTuple):
     places: Ints | None = None
 
 
-def _nothing() -> None:
+def _nothing(iterations: int = 0) -> None:
     pass
 
 
@@ -57,7 +58,7 @@ def _on_block(
     combine: Callable[[_T, _T], _T],
     view: Units | None,
     ignored: Ints,
-    on_pass: Callable[[], None],
+    on_pass: Callable[..., None],
     values: Floats,
     weights: Floats | None,
     start: int,
@@ -67,6 +68,11 @@ def _on_block(
     )
     here = ignored[slice(*np.searchsorted(ignored, [start, start + len(values)]))] - start
     return block.without(here).fold(lambda rows, first: task(rows, start + first), combine)
+
+
+def _snapped(values: Floats) -> Floats:
+    """On a very fine grid, so that the rounding left by a change of units cannot break a tie."""
+    return np.round(values * 2.0**30) / 2.0**30
 
 
 def _with_background(parts: Components) -> Components:
@@ -88,19 +94,23 @@ class Rows:
     view : Units or None
         The columns in use and their centre and scale. None shows the table as it is.
     on_pass : callable
-        Called before each piece of work. The driver uses it for progress and interruption.
+        Called before each piece of work, and with a count for each EM iteration. The driver uses it
+        for progress and interruption.
     origin : (n,) or None
         In a sample, each row's number in the table that it came from.
     is_partial : bool
-        In a sample, whether any distinct row was left out.
+        In a sample, whether it differs from the table, so that a last fit should use the table.
+    recorded : (n, d) or None
+        In a sample that was spread over the cells of a grid, its values before that.
     """
 
     source: Any
     weights: Any = None
     view: Units | None = None
-    on_pass: Callable[[], None] = field(default=_nothing, repr=False)
+    on_pass: Callable[..., None] = field(default=_nothing, repr=False)
     origin: Ints | None = None
     is_partial: bool = False
+    recorded: Floats | None = None
     _ignored: Ints = field(default_factory=lambda: _NO_ROWS, repr=False)
 
     def __len__(self) -> int:
@@ -157,7 +167,7 @@ class Rows:
             return self.subset(wanted & (self.row_weights > 0))
         return replace(self, weights=wanted if self.weights is None else self.weights * wanted)
 
-    def sample(self, size: int) -> Rows:
+    def distinct(self, size: int) -> Rows:
         """At most `size` distinct rows that stand for the table, whatever its order.
 
         They keep this view, and their weights sum to `total`.
@@ -166,21 +176,45 @@ class Rows:
         (values, weights, numbers), is_partial = draw(self, size, standard)
         return Rows(values, weights, self.view, self.on_pass, numbers, is_partial)
 
-    def working_sample(self, size: int) -> Rows:
+    def sample(self, size: int) -> Rows:
+        """At most `size` rows that stand for the table, whatever its order, and all count the same.
+
+        A row that is repeated or heavy appears as often as it should, so the weights may be ignored.
+        """
+        distinct = self.distinct(size)
+        counts = distinct.weights / distinct.weights.min()
+        is_exact = counts.sum() <= size and np.allclose(counts, counts.round())
+        picks = at_even_steps(counts, round(counts.sum()) if is_exact else size)
+        assert distinct.origin is not None
+        return replace(
+            distinct,
+            source=distinct.source[picks],
+            weights=np.full(len(picks), self.total / len(picks)),
+            origin=distinct.origin[picks],
+            is_partial=distinct.is_partial or not is_exact,
+        )
+
+    def working_sample(self, size: int, spread: bool = True) -> Rows:
         """A sample for a search to run on, held in this view's coordinates.
 
-        Values are snapped to a very fine grid, so that the rounding left by a change of units cannot break
-        a tie the other way. Weights are scaled to the evidence that they hold.
+        Its weights count measurements. Rows that fill a grid become one row for each measurement,
+        and with `spread` they are spread over their cells.
         """
-        sample = self.sample(size)
-        snapped, weights = np.round(sample.cells * 2.0**30) / 2.0**30, sample.weights
+        sample = self.distinct(size)
+        values, (unit, fills_grid, _) = _snapped(sample.cells), sample.tally
+        counts = sample.weights / unit
+        if not fills_grid:
+            return Rows(values, counts, None, self.on_pass, sample.origin, sample.is_partial)
+        counts[np.isnan(values).all(axis=1)] = 0  # such rows have no cell
+        cells = at_even_steps(counts, int(np.clip(round(counts.sum()), len(sample), size)))
+        if not spread:
+            return Rows(values[cells], np.ones(len(cells)), None, self.on_pass)
         return Rows(
-            snapped,
-            weights / weight_of_one_row(snapped, weights),
-            None,
-            self.on_pass,
-            sample.origin,
-            sample.is_partial,
+            _snapped(spread_over_cells(values, cells)),
+            np.ones(len(cells)),
+            on_pass=self.on_pass,
+            is_partial=True,
+            recorded=values[cells],
         )
 
     def sums(
@@ -258,6 +292,20 @@ class Rows:
         """A copy of the rows in this view's coordinates, (n, d), with NaN where a cell is missing."""
         return self.units.apply(self.source[:])
 
+    @property
+    def recorded_cells(self) -> Floats:
+        """The `cells` as the table has them, before any spreading. They show how it was rounded."""
+        return self.cells if self.recorded is None else self.recorded
+
+    @cached_property
+    def tally(self) -> Tally:
+        """What the weights of a `distinct` sample count."""
+        if (
+            self.is_partial
+        ):  # thinning has parted the neighbours, and kept or dropped copies together
+            return Tally(max(1.0, kish_weight(self.weights)))
+        return read_tally(_snapped(self.cells), self.weights)
+
     @cached_property
     def has_gaps(self) -> bool:
         """Whether any cell in use is missing."""
@@ -311,7 +359,8 @@ class Rows:
     def subset(self, kept: Ints | Flags | slice) -> Rows:
         """Some of the rows, in the same view."""
         weights = None if self.weights is None else self.weights[kept]
-        return Rows(self.source[kept], weights, self.view, self.on_pass)
+        recorded = None if self.recorded is None else self.recorded[kept]
+        return Rows(self.source[kept], weights, self.view, self.on_pass, recorded=recorded)
 
     @staticmethod
     def joined(samples: Sequence[Rows]) -> Rows:

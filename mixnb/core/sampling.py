@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Drawn', 'draw', 'weight_of_one_row']
+__all__ = ['Drawn', 'at_even_steps', 'draw']
 
 # %% ../../nbs/core/11_sampling.ipynb #f0fa4fe9
 from functools import cache, partial
@@ -63,15 +63,17 @@ def _distinct(drawn: Drawn, units: Units) -> Drawn:
     return values[order[firsts]], summed, numbers[order[firsts]]
 
 
+def at_even_steps(weights: Floats, size: int) -> Ints:
+    """The rows (size,) found at even steps along the cumulative weight. A heavy row is found often."""
+    cumulative = np.cumsum(weights)
+    # The offset is irrational, so that no step lands on the edge between two rows.
+    return np.searchsorted(cumulative, (np.arange(size) + 0.5**0.5) * (cumulative[-1] / size))
+
+
 def _thinned(drawn: Drawn, size: int) -> Drawn:
     values, weights, numbers = drawn
-    cumulative = np.cumsum(weights)
-    step = cumulative[-1] / size
-    # The offset is irrational, so that no step lands on the edge between two rows.
-    kept, times = np.unique(
-        np.searchsorted(cumulative, (np.arange(size) + 0.5**0.5) * step), return_counts=True
-    )
-    return values[kept], times * step, numbers[kept]
+    kept, times = np.unique(at_even_steps(weights, size), return_counts=True)
+    return values[kept], times * (weights.sum() / size), numbers[kept]
 
 # %% ../../nbs/core/11_sampling.ipynb #0da150eb
 _BINS = 2**16
@@ -111,15 +113,3 @@ def draw(rows: Rows, size: int, units: Units) -> tuple[Drawn, bool]:
     if len(drawn[0]) <= size and np.isclose(weights.sum(), rows.total, rtol=1e-12):
         return drawn, False
     return (values, weights * (rows.total / weights.sum()), numbers), True
-
-# %% ../../nbs/core/11_sampling.ipynb #c0199d34
-def weight_of_one_row(values: Floats, weights: Floats) -> float:
-    """The weight that counts as one row's evidence, for distinct rows (n, d)."""
-    if weights.min() < weights.max():
-        some = np.sort(values[:: 1 + len(values) // 200], axis=0)
-        if len(some) >= 20 and (np.diff(some, axis=0) > 0).mean(axis=0).max(initial=0) > 0.6:
-            capped = np.minimum(
-                weights, 8 * np.median(weights)
-            )  # one huge weight must not silence the rest
-            return max(1.0, float(capped @ capped / capped.sum()))
-    return max(1.0, float(weights.min()))

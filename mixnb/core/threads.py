@@ -16,8 +16,10 @@ from functools import cache
 from importlib import import_module, resources
 from typing import Any, TypeVar
 
+import joblib
 import numba
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 from threadpoolctl import ThreadpoolController
 
 # %% ../../nbs/core/03_threads.ipynb #d4290e5f
@@ -42,11 +44,26 @@ _SHARED = [
 _DIGEST = hashlib.sha256(b"".join(file.read_bytes() for file in _SHARED)).hexdigest()[:8]
 
 
+class _Interruptible(CPUDispatcher):  # type: ignore[misc]
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return CPUDispatcher.__call__(self, *arguments, **options)
+        except SystemError as error:
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+
 def compiled(function: _F) -> _F:
     """Compile `function` on first use. A notebook's own copy is not cached: cells change."""
-    on_disk = function.__module__ != "__main__"
     function.__qualname__ += f"_{_DIGEST}"
-    return numba.njit(cache=on_disk, fastmath={"contract", "reassoc"}, **_OPTIONS)(function)
+    dispatcher = numba.njit(fastmath={"contract", "reassoc"}, **_OPTIONS)(function)
+    dispatcher.__class__ = _Interruptible
+    if function.__module__ != "__main__":
+        with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
+            dispatcher.enable_caching()
+    return dispatcher
 
 
 @contextmanager
@@ -76,13 +93,16 @@ def _libraries(api: str) -> Any:
     return ThreadpoolController().select(user_api=api)
 
 
+_usable_cores = cache(joblib.cpu_count)
+
+
 def thread_limit() -> int:
     """The number of threads that a call made now may use."""
     limits = [library.num_threads for library in _libraries("openmp").lib_controllers]
     with suppress(ValueError):  # raised until Numba's own pool exists; asking would start it
         numba.threading_layer()
         limits.append(numba.get_num_threads())
-    return min([numba.config.NUMBA_NUM_THREADS, *limits])
+    return min([numba.config.NUMBA_NUM_THREADS, _usable_cores(), *limits])
 
 # %% ../../nbs/core/03_threads.ipynb #5a748261
 _Item = TypeVar("_Item")

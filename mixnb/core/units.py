@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Units', 'extent', 'EmptyColumn', 'describe']
+__all__ = ['Units', 'column_moments', 'extent', 'EmptyColumn', 'describe']
 
 # %% ../../nbs/core/10_units.ipynb #e9b9bd0a
 from typing import TYPE_CHECKING, NamedTuple
@@ -83,7 +83,7 @@ class Units(NamedTuple):
         """Means (K, d) and covariances (K, d, d) in the user's units, with every column."""
         means = means * self.scale + self.centre
         covariances = covariances * np.outer(self.scale, self.scale)
-        if len(self.columns) == len(self.typical):
+        if np.array_equal(self.columns, np.arange(len(self.typical))):
             return means, covariances
         all_means = np.tile(self.typical, (len(means), 1))
         all_covariances = np.tile(np.diag(self._token**2), (len(means), 1, 1))
@@ -140,12 +140,16 @@ def _combined(first: Floats, second: Floats) -> Floats:
     )
 
 
-def extent(rows: Rows) -> tuple[Floats, Floats, Floats, Floats]:
-    """The mean, standard deviation, least and greatest of every column of the table, each (columns,)."""
-    found = rows.fold(
+def column_moments(rows: Rows) -> Floats:
+    """The six figures of `_moments` for every column of the table, (6, columns)."""
+    return rows.fold(
         lambda block, _: _moments(as_floats(block.source), block.row_weights), _combined
     )
-    count, origin, shift, scatter, low, high = found
+
+
+def extent(rows: Rows) -> tuple[Floats, Floats, Floats, Floats]:
+    """The mean, standard deviation, least and greatest of every column of the table, each (columns,)."""
+    count, origin, shift, scatter, low, high = column_moments(rows)
     if (empty := np.flatnonzero(count == 0)).size:
         raise EmptyColumn(int(empty[0]))
     return origin + shift, np.sqrt(scatter / count), low, high

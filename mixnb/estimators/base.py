@@ -6,28 +6,38 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['MOST_COLUMNS', 'redundant_columns', 'remarks_on', 'naming_columns', 'by_chunks', 'TableEstimator', 'MixtureEstimator',
-           'as_fitted']
+__all__ = ['MOST_COLUMNS', 'EXACT', 'redundant_columns', 'remarks_on', 'listed_rows', 'naming_columns', 'TableEstimator',
+           'MixtureEstimator', 'as_fitted']
 
 # %% ../../nbs/estimators/09_base.ipynb #430249f0
-import copy
-import warnings
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from functools import partial
+from itertools import compress
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.checks import Floats, Ints, Seed, check_count, generator
-from ..core.frames import as_frame, check_aligned, row_index, with_numbers
+from ..core.checks import Flags, Floats, Ints, Seed, check_count, generator, warn
+from ..core.codes import blanked, with_gaps_found
+from ..core.frames import as_frame, check_aligned, frame_like, row_index, with_gaps_filled
 from ..core.mixture import Mixture
+from ..core.parts import Evaluation
 from ..core.rows import Rows
-from ..core.sources import beside, is_lazy
-from ..core.tables import DataWarning, Table, read_rows, read_table, read_weights, unit_of
+from ..core.sources import is_lazy
+from mixnb.core.tables import (
+    DataWarning,
+    Table,
+    read_rows,
+    read_table,
+    read_weights,
+    weights_and_unit,
+)
 from ..core.units import EmptyColumn, Units
+from .chunks import by_chunks
 from ..strategies.driver import Path, Problem, Strategy, drive
 
 if TYPE_CHECKING:
@@ -36,30 +46,55 @@ if TYPE_CHECKING:
 
 # %% ../../nbs/estimators/09_base.ipynb #72010e62
 MOST_COLUMNS = 2000
+EXACT = 1e-6  # of a column's spread: what the rounding of a 32-bit float can leave
 
 
-def redundant_columns(sample: Rows) -> list[int]:
-    """The columns of a standardised sample that are exact combinations of earlier ones."""
-    cells = sample.cells[np.isfinite(sample.cells).all(axis=1)][
-        :: 1 + len(sample) // (4 * sample.n_columns + 200)
-    ]
-    if len(cells) < 2 * sample.n_columns + 2:
+def _triangle(block: Rows, _: int) -> Floats:
+    """The R of a QR factorisation of the block's complete rows, after a column of ones."""
+    complete = np.isfinite(block.cells).all(axis=1) & (block.row_weights > 0)
+    return np.linalg.qr(np.c_[np.ones(complete.sum()), block.cells[complete]], mode="r")
+
+
+def _explained(rows: Rows) -> Flags:
+    """Which columns (d,) vary in the complete rows, but only as those before them do."""
+    triangle = rows.fold(_triangle, lambda a, b: np.linalg.qr(np.r_[a, b], mode="r"))[1:, 1:]
+    if len(triangle) < rows.n_columns:
+        return np.zeros(rows.n_columns, bool)
+    spread = np.linalg.norm(triangle, axis=0)
+    return (np.abs(np.diag(triangle)) < EXACT * spread) & (spread > EXACT)
+
+
+def redundant_columns(rows: Rows, sample: Rows) -> list[int]:
+    """The columns of standardised rows that are exact combinations of earlier ones."""
+    d = rows.n_columns
+    complete = np.flatnonzero(np.isfinite(sample.cells).all(axis=1))
+    if d == 0 or len(complete) < 2 * d + 2:  # with fewer rows, columns agree by accident
         return []
-    cells = cells - cells.mean(axis=0)
-    unexplained = np.abs(np.diag(np.linalg.qr(cells, mode="r")))
-    return sample.units.columns[unexplained < 1e-6 * np.linalg.norm(cells, axis=0)].tolist()
+    # A few rows can rule out a combination, but only all of them can confirm it.
+    few = sample.subset(complete[:: 1 + len(complete) // (4 * d + 200)])
+    return rows.units.columns[_explained(rows)].tolist() if _explained(few).any() else []
 
 
 def remarks_on(table: Table, units: Units, redundant: list[int]) -> dict[str, str]:
     """What a user should know about the columns, by heading."""
     found = {
         "Text and key columns left out": map(repr, table.left_out),
+        "Empty columns left out": map(repr, table.empty),
+        "Codes read as missing cells": (
+            f"{code:.10g} in {table.name(a)}" for a, code in table.codes
+        ),
         "Constant columns": map(table.name, units.constant),
         "Columns that are combinations of others, so the table is short of full rank": map(
             table.name, redundant
         ),
     }
     return {heading: text for heading, names in found.items() if (text := ", ".join(names))}
+
+
+def listed_rows(numbers: Ints) -> str:
+    """Such as "row 3, 8", or the first ten and how many more."""
+    more = f", and {len(numbers) - 10:,} more" if len(numbers) > 10 else ""
+    return f"row {', '.join(map(str, numbers[:10]))}{more}"
 
 
 @contextmanager
@@ -72,76 +107,18 @@ def naming_columns(table: Table, where: str = "") -> Iterator[None]:
             f"Column {table.name(error.args[0])} has no values{where}: every cell is missing."
         ) from None
 
-# %% ../../nbs/estimators/09_base.ipynb #3e77193e
-_Method = TypeVar("_Method", bound=Callable[..., Any])
-
-
-def _on_chunk(call: Callable[..., Any], width: int, which: int | None, chunk: Floats) -> Any:
-    result = call(chunk[:, :width], *([chunk[:, width:]] if chunk.shape[1] > width else []))
-    return result if which is None else result[which]
-
-
-def by_chunks(method: _Method) -> _Method:
-    """Let a method of (X, ...) or (X, y, ...) take a Dask table."""
-    takes_y = method.__code__.co_varnames[2:3] == ("y",)
-
-    @wraps(method)
-    def wrapper(self: TableEstimator, X: Any, *args: Any, **options: Any) -> Any:
-        if not is_lazy(X):
-            return method(self, X, *args, **options)
-        tables = [self._read(X).values]
-        if takes_y:
-            y, args = (args[0], args[1:]) if args else (options.pop("y"), args)
-            tables.append(
-                read_table(
-                    y, getattr(self, "_output_names", None) if y.ndim > 1 else None, what="y"
-                ).values
-            )
-        # Workers need the model, but not its history or its answers for the fitted rows.
-        light = copy.copy(self)
-        light.__dict__ = {
-            k: v
-            for k, v in vars(self).items()
-            if k not in ("path_", "labels_", "uncertainty_", "outliers_")
-        }
-        call = partial(
-            _on_chunk, lambda *data: method(light, *data, *args, **options), self.n_features_in_
-        )
-        table = beside(tables)
-
-        def lazily(example: Any, which: int | None) -> Any:
-            import dask.array as da
-
-            rest = dict(zip("abc", example.shape[1:], strict=False))
-            axes = "i" + "".join(rest)
-            return da.blockwise(
-                partial(call, which),
-                axes,
-                table,
-                "ij",
-                new_axes=rest,
-                concatenate=True,
-                meta=example[:0],
-            )
-
-        example = call(None, np.zeros((1, table.shape[1])))
-        return (
-            tuple(map(lazily, example, range(len(example))))
-            if isinstance(example, tuple)
-            else lazily(example, None)
-        )
-
-    return cast(_Method, wrapper)
-
-# %% ../../nbs/estimators/09_base.ipynb #4b53abb6
+# %% ../../nbs/estimators/09_base.ipynb #142c9e1a
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
     """The base of every estimator: tables in, and results out."""
 
     _leaves_text: ClassVar[bool] = False
+    _leaves_keys: ClassVar[bool] = True
     random_state: Seed
     n_features_in_: int
     _names: tuple[Hashable, ...] | None = None
     _template: Any = None
+    _used: tuple[bool, ...] = ()
+    _codes: tuple[tuple[int, float], ...] = ()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -151,7 +128,13 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _training(self, X: Any, sample_weight: Any, y: Any = None) -> tuple[Table, Rows]:
         """A table that is fit to be fitted, and its weighted rows."""
         check_aligned(X, y=y, sample_weight=sample_weight)
-        table = read_table(X, leave_text=self._leaves_text)
+        table = read_table(X, leave_text=self._leaves_text, leave_keys=self._leaves_keys)
+        table, weights = self._weighted(table, sample_weight)
+        table = with_gaps_found(table, weights)
+        return table, Rows(table.values, weights)
+
+    def _weighted(self, table: Table, sample_weight: Any) -> tuple[Table, Any]:
+        """A table of a size that can be fitted, and its weights as counts."""
         n, d = table.values.shape
         if n == 0 or d == 0:
             what = "0 sample(s)" if n == 0 else "0 feature(s)"
@@ -162,35 +145,50 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 f"X has {d:,} columns and the limit is {MOST_COLUMNS:,}. Reduce them first, as by PCA."
             )
-        rows = Rows(table.values, read_weights(sample_weight, n))
-        if rows.total < 2 - 1e-9:
+        weights, unit = weights_and_unit(sample_weight, n)
+        if Rows(table.values, weights).total < 2 - 1e-9:
             raise ValueError("Too few rows: X has 1 sample, and a fit needs at least 2.")
-        return table._replace(weight_unit=unit_of(sample_weight)), rows
+        return table._replace(weight_unit=unit), weights
+
+    def _stream(self, random_state: Seed) -> np.random.Generator:
+        """The generator for a call's seed. With none, each call goes on from the last."""
+        if random_state is not None:
+            return generator(random_state)
+        if "_rng" not in vars(self):
+            self._rng = generator(self.random_state)
+        return self._rng
 
     def _fitting_rng(self) -> np.random.Generator:
         # With no seed a fit is still repeatable: the same table should give the same answer.
         return generator(0 if self.random_state is None else self.random_state)
 
     def _remember(
-        self, table: Table, standard: Rows, outliers: Ints | None = None, check_rank: bool = True
+        self,
+        table: Table,
+        standard: Rows,
+        outliers: Rows,
+        check_rank: bool = True,
+        more_remarks: Mapping[str, str] | None = None,
     ) -> None:
         """Warn of what was set aside, and keep the columns' names and a sample of the rows to plot."""
-        sample = standard.sample(5000)
-        remarks = remarks_on(table, standard.units, redundant_columns(sample) if check_rank else [])
-        if outliers is not None and len(outliers):
-            first = ", ".join(map(str, outliers[:10])) + f", and {len(outliers) - 10:,} more" * (
-                len(outliers) > 10
-            )
-            remarks["Gross outliers set aside"] = f"row {first}"
+        sample = standard.distinct(5000)
+        redundant = redundant_columns(standard, sample) if check_rank else []
+        remarks = remarks_on(table, standard.units, redundant) | dict(more_remarks or {})
+        if len(outliers):
+            remarks["Gross outliers set aside"] = listed_rows(np.asarray(outliers.origin))
         for heading, names in remarks.items():
-            warnings.warn(f"{heading}: {names}.", DataWarning, stacklevel=3)
-        self._remarks, self._n, self._rng = remarks, standard.total, generator(self.random_state)
+            warn(f"{heading}: {names}.", DataWarning)
+        self._remarks = remarks
+        self._n_fitted = standard.total
+        self._n = standard.total + outliers.total
+        self._rng = generator(self.random_state)
         self._sample = Rows(sample.source, sample.weights)
         self._weight_unit = table.weight_unit
         self._remember_columns(table)
 
     def _remember_columns(self, table: Table) -> None:
         self._names, self.n_features_in_ = table.names, table.values.shape[1]
+        self._used, self._codes = table.used, table.codes
         self._template = None if table.frame is None else table.frame[[]].to_native()
         self.__dict__.pop("feature_names_in_", None)
         if table.names and all(isinstance(name, str) for name in table.names):
@@ -203,18 +201,35 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)  # raises scikit-learn's own error
 
+    @property
+    def _frame_names(self) -> tuple[Hashable, ...] | None:
+        """The names to look for in a new frame. After a fit to an array, columns go by position."""
+        return None if self._template is None else self._names
+
     def _read(self, X: Any) -> Table:
-        """A new table with the columns of the fitted one."""
+        """A new table with the columns of the fitted one, read as that one was."""
         self._check_fitted()
-        if (
-            self._names
-            and self.n_features_in_ > 1
-            and hasattr(X, "keys")
-            and np.ndim(X) < 2
-            and not is_lazy(X)
-        ):
-            return read_rows(X, self._names, self.n_features_in_)  # one row of a frame, or a dict
-        return read_table(X, self._names, self.n_features_in_, owner=type(self).__name__)
+        names, width = self._frame_names, self.n_features_in_
+        if names and width > 1 and not is_lazy(X) and hasattr(X, "keys") and np.ndim(X) < 2:
+            table = read_rows(X, names, width)  # one row of a frame, or a dict
+        else:
+            table = read_table(X, names, width, owner=type(self).__name__, used=self._used)
+        if not self._codes:
+            return table
+        return table._replace(values=blanked(table.values, self._codes), codes=self._codes)
+
+    def _read_again(self, X: Any) -> Table:
+        """As `_read`, for a fit that carries on: the table is described as the first one was."""
+        template = None if self._template is None else as_frame(self._template)
+        return self._read(X)._replace(names=self._names, frame=template, used=self._used)
+
+    def _mean_score(self, X: Any, sample_weight: Any) -> float:
+        """The weighted mean of `score_samples`."""
+        if sample_weight is None:
+            return float(self.score_samples(X).mean())
+        values = self._read(X).values
+        weights = read_weights(sample_weight, len(values))
+        return float((self.score_samples(values) * weights).sum() / weights.sum())
 
     def _complete(self) -> Mixture:
         """The density from which missing cells are imputed."""
@@ -227,21 +242,22 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         A frame comes back as the same kind of frame, with its other columns and its index.
         """
         table = self._read(X)
-        seed = getattr(self, "_rng", None) if random_state is None else random_state
         values = np.asarray(table.values[:], np.float64)
-        filled = self._complete().impute(values, draw, seed)
-        if table.frame is None or table.names is None:
+        filled = self._complete().impute(values, draw, self._stream(random_state))
+        if table.frame is not None and table.names is not None:
+            names = list(compress(table.names, table.used)) if table.used else table.names
+            return with_gaps_filled(table.frame, names, filled, np.isnan(values))
+        if not table.used:
             return filled.reshape(np.shape(X))
-        gappy = np.flatnonzero(np.isnan(values).any(axis=0))
-        return with_numbers(table.frame, {table.names[a]: filled[:, a] for a in gappy}, whole=False)
+        whole = np.array(read_table(X).values, np.float64)  # with the columns that were left out
+        whole[:, table.used] = filled
+        return whole
 
     def _like_the_table(self, values: Floats) -> Any:
         """New rows as the kind of table that was fitted."""
         if self._template is None or self._names is None:
             return values
-        return with_numbers(
-            as_frame(self._template), dict(zip(self._names, values.T, strict=True)), whole=True
-        )
+        return frame_like(as_frame(self._template), dict(zip(self._names, values.T, strict=True)))
 
     def _results(self, X: Any, columns: dict[Any, Any]) -> pd.DataFrame:
         """A table of results that has X's index."""
@@ -266,21 +282,36 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         """Plots of a mixture whose components are grouped."""
         from mixnb.view import plots
 
-        values = whole.impute(self._sample.source)
-        kinds = {
-            name: partial(plots.plot_mixture, whole, values, groups=groups),
-            "uncertainty": partial(plots.plot_uncertainty, whole, values, groups),
-            "density": partial(plots.plot_density, whole, values),
-            "pairs": partial(plots.plot_pairs, whole, values, groups),
+        rows = self._sample.source
+        shown: dict[str, Any] = {"sample_weight": self._sample.weights}
+        if kind == "density":
+            shown["flagged"] = self._flagged(rows)
+        elif kind == "uncertainty":
+            shown = {"uncertainty": self._evaluate(rows).uncertainty}
+        else:
+            shown["labels"] = self._evaluate(rows).labels
+        kinds: dict[str, Callable[..., Axes]] = {
+            name: partial(plots.plot_mixture, whole, rows, groups=groups, **shown),
+            "uncertainty": partial(plots.plot_uncertainty, whole, rows, groups, **shown),
+            "density": partial(plots.plot_density, whole, rows, **shown),
+            "pairs": partial(plots.plot_pairs, whole, rows, groups, **shown),
         }
         return plots.draw(kind, kinds, path, ax, options)
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        fitted = self.__sklearn_is_fitted__()
-        return {
-            "text/plain": repr(self),
-            "text/html": self.summary()._repr_html_() if fitted else self._repr_html_(),
-        }
+    def _evaluate(self, X: Any, probabilities: bool = False) -> Evaluation:
+        """Each row's log-density, likeliest group and uncertainty."""
+        return Rows(self._read(X).values).evaluate(self._complete()._parts, None, probabilities)
+
+    def _flagged(self, X: Any) -> Flags:
+        """The rows that a plot of the density marks as anomalies."""
+        return np.zeros(len(X), bool)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        if get_config()["display"] == "text":
+            return {"text/plain": repr(self)}
+        return {"text/plain": repr(self), "text/html": self.summary()._repr_html_()}
 
 
 class MixtureEstimator(TableEstimator):

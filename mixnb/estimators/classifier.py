@@ -6,10 +6,9 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['read_labels', 'MixtureClassifier']
+__all__ = ['ROWS_COMPARED', 'SIGNIFICANT', 'keeps_to_itself', 'read_labels', 'MixtureClassifier']
 
 # %% ../../nbs/estimators/04_classifier.ipynb #abc20e52
-import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,16 +19,19 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ..core.checks import Floats, Seed
+from ..core.checks import Floats, Seed, unmasked, warn
 from ..core.mixture import Mixture
 from ..core.parts import Components, Evaluation, Prepared
 from ..core.rows import Rows
-from ..core.sources import is_lazy
+from ..core.sources import by_partitions, is_lazy, unwrapped, with_lengths
 from ..core.tables import DataWarning
-from .base import MixtureEstimator, by_chunks, naming_columns
+from .base import MixtureEstimator, naming_columns
+from .chunks import by_chunks
 from ..strategies.classes import fit_classes
-from ..strategies.driver import Problem, Strategy, watching
+from ..strategies.driver import Problem, Strategy
 from ..strategies.outliers import without_outliers
+from ..strategies.progress import watching
+from ..strategies.rem.neighbours import nearest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,37 +39,73 @@ if TYPE_CHECKING:
     from mixnb.view.summary import Summary
 
 # %% ../../nbs/estimators/04_classifier.ipynb #860b650c
-def _classes_among(distinct: pd.Series, unlabelled: object) -> pd.Series:
-    if isinstance(unlabelled, str) and unlabelled == "auto":
-        others = set(distinct) - {-1}
-        marks = 1 < len(others) < len(distinct) and all(
-            isinstance(c, str) or c >= 0 for c in others
-        )
-        if unlabelled := -1 if marks else None:
-            advice = "Pass unlabelled=-1 to confirm it, or unlabelled=None if -1 is a class."
-            warnings.warn(
-                f"Rows labelled -1 are taken as unlabelled. {advice}", DataWarning, stacklevel=4
-            )
-    return distinct[distinct != unlabelled]
+ROWS_COMPARED = 2000
+SIGNIFICANT = 4  # standard errors; a mere marker falls this far short about once in 10,000 tables
 
 
-def read_labels(y: Any, n_rows: int, unlabelled: object) -> tuple[NDArray[Any], Any]:
+def keeps_to_itself(rows: Rows, marked: Any) -> bool:
+    """Whether the rows that are `marked` (n,) lie apart from the others."""
+    standard = without_outliers(rows)[0]
+    groups = [standard.where(own) for own in (marked, ~marked)]
+    if not standard.n_columns or not all(group.total for group in groups):
+        return False
+    samples = [group.distinct(ROWS_COMPARED // 2) for group in groups]
+    is_marked = np.repeat([True, False], [len(sample) for sample in samples])
+    pairs = nearest(Rows.joined(samples).values, 2, rows.on_pass)[1]
+    n_mixed = (is_marked[pairs[:, 0]] != is_marked[pairs[:, 1]]).sum()
+    expected = 2 * len(is_marked) * is_marked.var()
+    # Two rows are often each other's nearest, which counts their pair twice.
+    return bool(
+        n_mixed < expected - SIGNIFICANT * np.sqrt(2 * expected * (1 - 2 * is_marked.var()))
+    )
+
+
+def _marker(distinct: pd.Series, labels: Any, rows: Rows) -> int | None:
+    """-1 if that marks unlabelled rows. It must stand beside two or more classes, none negative."""
+    others = set(distinct) - {-1}
+    if not 1 < len(others) < len(distinct) or any(not isinstance(c, str) and c < 0 for c in others):
+        return None
+    marked = _positions([-1], labels) == 0
+    if keeps_to_itself(rows, np.asarray(marked) if rows.is_small else marked):
+        return None
+    advice = "Pass unlabelled=-1 to confirm it, or unlabelled=None if -1 is a class."
+    warn(f"Rows labelled -1 are taken as unlabelled. {advice}", DataWarning)
+    return -1
+
+
+def _positions(classes: Any, labels: Any) -> Any:
+    """Each label's position among the classes, or -1; lazy if the labels are."""
+    find = pd.Index(classes).get_indexer
+    return labels.map_blocks(find, meta=np.empty(0, np.intp)) if is_lazy(labels) else find(labels)
+
+
+def _flat(labels: Any) -> NDArray[Any]:
+    return np.asarray(unmasked(labels)).ravel()
+
+
+def read_labels(y: Any, rows: Rows, unlabelled: object) -> tuple[NDArray[Any], Any]:
     """The sorted classes, and each row's position among them: -1 if it has no label."""
     if y is None:
         raise ValueError("MixtureClassifier requires y to be passed, but the target y is None.")
+    n_rows, y = len(rows), unwrapped(y)
     if is_lazy(y):
-        labels = (y.to_dask_array(lengths=True) if hasattr(y, "to_dask_array") else y).ravel()
-        seen = labels.map_blocks(pd.unique, dtype=labels.dtype).compute()
+        is_series = hasattr(y, "map_partitions")
+        labels = (
+            by_partitions(y, _flat, _flat(y._meta)) if is_series else y.ravel().map_blocks(_flat)
+        )
+        labels = with_lengths(labels)
+        seen = labels.map_blocks(pd.unique, meta=labels._meta).compute()
     else:  # NumPy would turn the NaN in a list of strings into the class "nan"
         flat = isinstance(y, list) and np.ndim(y) == 1
-        labels = seen = pd.Series(y).to_numpy() if flat else np.asarray(y)
+        labels = seen = pd.Series(y).to_numpy() if flat else np.asarray(unmasked(y))
         if labels.ndim != 1:
             labels = seen = column_or_1d(labels, warn=True)
     if len(labels) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(labels)} labels.")
-    found = _classes_among(
-        pd.Series(pd.unique(seen), dtype=object).dropna().drop_duplicates(), unlabelled
-    )
+    distinct = pd.Series(pd.unique(seen), dtype=object).dropna().drop_duplicates()
+    if isinstance(unlabelled, str) and unlabelled == "auto":
+        unlabelled = _marker(distinct, labels, rows)
+    found = distinct[distinct != unlabelled]
     if found.empty:
         raise ValueError("No row has a label. Use MixtureClusterer to find groups without any.")
     classes = np.array(
@@ -81,10 +119,7 @@ def read_labels(y: Any, n_rows: int, unlabelled: object) -> tuple[NDArray[Any], 
             f"y has {len(classes)} values, so it looks continuous. Use MixtureRegressor."
         )
     check_classification_targets(classes.repeat(3))
-    positions = pd.Index(classes := np.sort(classes)).get_indexer
-    return classes, labels.map_blocks(positions, dtype=np.intp) if is_lazy(labels) else positions(
-        labels
-    )
+    return np.sort(classes), _positions(np.sort(classes), labels)
 
 # %% ../../nbs/estimators/04_classifier.ipynb #d44abb70
 def _startable(rows: Rows) -> Rows:
@@ -141,7 +176,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the rows of X (n, d) to their labels y (n,). A weight of 3 is three such rows."""
         size, (table, given) = self._size("n_components"), self._training(X, sample_weight, y)
-        classes, codes = read_labels(y, len(given), self.unlabelled)
+        classes, codes = read_labels(y, given, self.unlabelled)
         codes = np.asarray(codes) if given.is_small else codes
         with watching("Fitting the classes", self.progress) as watch, naming_columns(table):
             watched = replace(given, on_pass=watch)
@@ -178,9 +213,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
                 known, groups[0] if sizes[0] else None, found, size is None
             )
 
-        self._remember(
-            table, replace(rows, on_pass=given.on_pass), outliers.origin, check_rank=False
-        )
+        self._remember(table, replace(rows, on_pass=given.on_pass), outliers, check_rank=False)
         self.classes_ = classes
         self.path_ = paths
         self.class_prior_ = np.bincount(owners, parts.weights)
@@ -247,7 +280,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
             "components": np.bincount(self._owners),
         }
         return Summary(
-            f"{len(self.classes_)} classes in {counted(self._sizes.sum(), 'row')}",
+            f"{len(self.classes_)} classes in {counted(self._n, 'row')}",
             facts | self._remarks,
             {"Classes": pd.DataFrame(classes, pd.Index(self.classes_, name="class"))},
         )

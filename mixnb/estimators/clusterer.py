@@ -10,7 +10,6 @@ __all__ = ['MixtureClusterer']
 
 # %% ../../nbs/estimators/01_clusterer.ipynb #be8bd203
 import operator
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -19,13 +18,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 
-from ..core.checks import Floats, Ints, Seed
+from ..core.checks import Floats, Ints, Seed, warn
 from ..core.frames import as_frame
 from ..core.parts import Components, Evaluation, Prepared
 from ..core.rows import Rows
 from ..core.sources import flags_at, is_lazy
 from ..core.tables import DataWarning
-from .base import MixtureEstimator, as_fitted, by_chunks
+from .base import MixtureEstimator, as_fitted
+from .chunks import by_chunks
 from ..strategies.driver import Problem, Strategy, renumber
 
 if TYPE_CHECKING:
@@ -127,13 +127,11 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         clusters = np.arange(mixture.n_components) if joined is None else joined
         clusters, tally = _inhabited(replace(rows, view=view), parts, clusters, out)
         if size not in (None, tally.shape[1]):
-            warnings.warn(
+            warn(
                 f"Only {tally.shape[1]} of the {size} clusters asked for have any rows.",
                 DataWarning,
-                stacklevel=2,
             )
-
-        self._remember(table, as_fitted(rows, path), path.outliers.origin)
+        self._remember(table, as_fitted(rows, path), path.outliers)
         self.path_, self.mixture_, self.component_clusters_ = path, mixture, clusters
         self._parts, self._view, self._tally, self.n_clusters_ = parts, view, tally, tally.shape[1]
         self.labels_, self.uncertainty_ = out or (
@@ -169,9 +167,9 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         """The log-density of each row over the columns that were used, (n,)."""
         return self._evaluate(X).log_density
 
-    def score(self, X: Any, y: None = None) -> float:
+    def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log-density of the rows."""
-        return float(self.score_samples(X).mean())
+        return self._mean_score(X, sample_weight)
 
     def predict_frame(self, X: Any) -> pd.DataFrame:
         """Each row's cluster, uncertainty, log-density and probabilities, with X's index."""
@@ -211,7 +209,9 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         )
         shown = as_frame(self._like_the_table(self.cluster_centers_))  # so that dates are dates
         centres = pd.DataFrame(
-            self.cluster_centers_ if shown is None else shown.to_dict(as_series=False)
+            self.cluster_centers_
+            if shown is None
+            else {name: shown.get_column(name).to_list() for name in shown.columns}
         )
         return Summary(
             f"{counted(self.n_clusters_, 'cluster')} in {counted(sizes.sum(), 'row')}",

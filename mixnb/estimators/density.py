@@ -22,10 +22,12 @@ from ..core.mixture import Mixture
 from ..core.parts import Components
 from ..core.rows import Rows
 from ..core.tables import Table
-from .base import MixtureEstimator, as_fitted, by_chunks
+from .base import MixtureEstimator, as_fitted
+from .chunks import by_chunks
 from .stream import remembered, with_batch
 from ..strategies.driver import Path, Problem, Strategy
 from ..strategies.floor import rounding_floor
+from ..strategies.outliers import no_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,11 +90,11 @@ def _scores_by_refitting(path: Path, sample: Rows) -> tuple[Floats, Floats]:
 def _ordinary_scores(path: Path, rows: Rows) -> tuple[Floats, Floats]:
     """Log-densities that stand for new rows, and their weights."""
     mixture = path.chosen.mixture
-    if "held_out" in path.chosen.info:
-        scores, weights = path.chosen.info["held_out"]
+    if path.chosen.report.held_out:
+        scores, weights = path.chosen.report.held_out
         scores, weights = scores + path.units.log_jacobian, weights * (rows.total / weights.sum())
     else:
-        scores, weights = _scores_by_refitting(path, rows.sample(20_000))
+        scores, weights = _scores_by_refitting(path, rows.distinct(20_000))
     return np.r_[scores, mixture.logpdf(mixture.impute(path.outliers.source))], np.r_[
         weights, path.outliers.weights
     ]
@@ -159,7 +161,8 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
         path = self._drive(table, Problem(rows, "density", self._size("n_components")))
         rows, mixture = as_fitted(rows, path), path.chosen.mixture
         scores, weights = _ordinary_scores(path, rows)
-        self._remember(table, rows)
+        self._remember(table, rows, no_rows(rows))
+        self._n += path.outliers.total
         self._thresholds = Thresholds(scores, weights, mixture)
         self.path_, self.mixture_, self.n_components_ = path, mixture, mixture.n_components
 
@@ -169,9 +172,9 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
         values = self._read(X).values
         return Rows(values).evaluate(self.mixture_._parts).log_density
 
-    def score(self, X: Any, y: None = None) -> float:
+    def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log-density of the rows."""
-        return float(self.score_samples(X).mean())
+        return self._mean_score(X, sample_weight)
 
     def threshold(self, false_alarm_rate: float | None = None) -> float:
         """The log-density below which a row is an anomaly."""
@@ -212,9 +215,7 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> Any:
         """New rows, (n_samples, d), as a frame if one was fitted. Each call gives others, unless seeded."""
         self._check_fitted()
-        return self._like_the_table(
-            self.mixture_.sample(n_samples, self._rng if random_state is None else random_state)
-        )
+        return self._like_the_table(self.mixture_.sample(n_samples, self._stream(random_state)))
 
     def predict_frame(self, X: Any) -> pd.DataFrame:
         """Each row's log-density and whether it is an anomaly, with X's index."""
@@ -238,6 +239,5 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
         The first three take `columns`, the names or positions to show.
         """
         self._check_fitted()
-        options |= {"threshold": self.threshold()} if kind == "density" else {}
         groups = np.arange(self.n_components_)
         return self._plot_groups(kind, "components", self.mixture_, groups, self.path_, ax, options)

@@ -9,7 +9,6 @@ from __future__ import annotations
 __all__ = ['compacted', 'GaussianMixture']
 
 # %% ../../nbs/estimators/05_gaussian.ipynb #4dd8836f
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -19,15 +18,17 @@ from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from ..core import criteria, registry
-from ..core.checks import Floats, Ints, Seed, check_count, generator
+from ..core.checks import Floats, Ints, Seed, check_count, warn
 from ..core.covariance import Family, count_parameters
 from ..core.factors import precision_roots
+from ..core.frames import check_aligned
 from ..core.mixture import Mixture, expanded
 from ..core.parts import Components, Evaluation, Prepared
 from ..core.rows import Rows
 from ..core.tables import Table, read_weights
 from ..core.units import Units
-from .base import TableEstimator, by_chunks, naming_columns
+from .base import TableEstimator, naming_columns
+from .chunks import by_chunks
 from .gaussian_fit import fit_gaussians
 from .stream import remembered, with_batch
 from ..strategies.classic import ConjugatePrior, background
@@ -47,6 +48,9 @@ def compacted(matrices: Floats, covariance_type: object) -> Floats:
     return matrices[0] if covariance_type == "tied" else matrices
 
 # %% ../../nbs/estimators/05_gaussian.ipynb #74c3f35f
+_PARAMETERS = ("weights_", "means_", "covariances_", "precisions_cholesky_")
+
+
 class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
     """A Gaussian mixture of a given size, fitted by EM.
 
@@ -94,9 +98,10 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
         The numbers of the rows that were set aside.
     """
 
+    _leaves_keys = False  # it fits every column that it is given, as scikit-learn's class does
     _flat: float | None = None
     _varying: Units | None = None
-    _as_fitted: tuple[Prepared, list[Floats]] | None = None
+    _as_fitted: tuple[Prepared, dict[str, Floats]] | None = None
 
     def __init__(
         self,
@@ -139,13 +144,12 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the rows of X, an array or frame (n, d). A weight of 3 is three such rows."""
-        warm = self.warm_start and hasattr(self, "converged_")
-        table, rows = self._training(self._read(X).values if warm else X, sample_weight)
-        self._fit(
-            table._replace(names=self._names) if warm else table,
-            rows,
-            self._parts if warm else None,
-        )
+        if self.warm_start and hasattr(self, "converged_"):
+            check_aligned(X, sample_weight=sample_weight)
+            table, weights = self._weighted(self._read_again(X), sample_weight)
+            self._fit(table, Rows(table.values, weights), self._parts)
+        else:
+            self._fit(*self._training(X, sample_weight), None)
         self._memory: Rows | None = None
         return self
 
@@ -161,7 +165,7 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
             found = fit_gaussians(self, rows, warm)
         if not found.converged and self.max_iter:
             message = f"EM did not converge in {self.max_iter} iterations. Raise max_iter."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warn(message, ConvergenceWarning)
         self._remember(table, found.standard, found.outliers)
         self.weights_, self.means_, covariances = found.parts
         roots, kind = precision_roots(covariances), self.covariance_type
@@ -169,7 +173,7 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
         self.precisions_cholesky_ = compacted(roots, kind)
         self.precisions_ = compacted(roots @ roots.mT, kind)
         own = Prepared(*(array.copy() for array in found.parts))
-        self._as_fitted = own, [own.weights, own.means, compacted(own.covariances, kind)]
+        self._as_fitted = own, {name: getattr(self, name).copy() for name in _PARAMETERS}
         units = found.standard.units
         tokens = np.diagonal(covariances, axis1=1, axis2=2)[:, units.constant]
         mute = units.constant and units.columns.size and not self.noise and self.reg_covar == "auto"
@@ -182,7 +186,11 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
         self.n_iter_ = len(found.bounds)
         self.lower_bounds_ = found.bounds
         self.lower_bound_ = found.bounds[-1] if found.bounds else -np.inf
-        self._flat, self._box, self.outlier_rows_ = found.flat, found.box, found.outliers
+        self._flat, self._box, self.outlier_rows_ = (
+            found.flat,
+            found.box,
+            np.asarray(found.outliers.origin),
+        )
         self.noise_weight_ = max(0.0, 1 - float(self.weights_.sum())) if self.noise else 0.0
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -198,17 +206,25 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
     @property
     def _parts(self) -> Components:
         """Read from the public attributes, since programs for scikit-learn assign to them."""
-        public = self.weights_, self.means_, self.covariances_
-        if self._as_fitted and all(map(np.array_equal, public, self._as_fitted[1])):
-            return self._as_fitted[0]
+        fitted, then = self._as_fitted or (None, {})
+        assigned = [
+            name
+            for name in _PARAMETERS
+            if hasattr(self, name) and not np.array_equal(getattr(self, name), then.get(name, ()))
+        ]
+        if fitted and not assigned:
+            return fitted
         weights, means = (
             np.ascontiguousarray(array, np.float64) for array in (self.weights_, self.means_)
         )
-        return Components(
-            weights,
-            means,
-            expanded(np.asarray(self.covariances_, np.float64), self.covariance_type, *means.shape),
-        )
+        # scikit-learn predicts from the precisions' factors, so new ones win over the covariances.
+        by_factors = "precisions_cholesky_" in assigned
+        given = self.precisions_cholesky_ if by_factors else self.covariances_
+        matrices = expanded(np.asarray(given, np.float64), self.covariance_type, *means.shape)
+        if by_factors:
+            roots = np.linalg.inv(matrices)
+            matrices = roots.mT @ roots
+        return Components(weights, means, matrices)
 
     @property
     def mixture_(self) -> Mixture:
@@ -300,11 +316,7 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
         """New rows (n_samples, d) and their components, in no order. Each call gives others, unless seeded."""
         mixture = self.mixture_
         check_count("n_samples", n_samples)
-        rng = (
-            self.__dict__.setdefault("_rng", generator(self.random_state))
-            if random_state is None
-            else generator(random_state)
-        )
+        rng = self._stream(random_state)
         draws, labels = mixture.components().sample(n_samples, rng)
         if self._flat is not None:
             stray = rng.random(n_samples) < self.noise_weight_
@@ -361,7 +373,7 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
         Each takes `columns`, the names or positions to show.
         """
         mixture = self.mixture_
-        if self.noise and kind == "components":
+        if self.noise and kind in ("components", "pairs"):
             options["labels"] = self.predict(self._sample.source)
         return self._plot_groups(
             kind, "components", mixture, np.arange(mixture.n_components), None, ax, options

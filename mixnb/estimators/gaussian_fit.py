@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..core import registry
-from ..core.checks import Floats, Ints, check_choice, check_count, check_floats, check_number
+from ..core.checks import Floats, check_choice, check_count, check_floats, check_number
 from ..core.covariance import Full, count_parameters
 from ..core.factors import precision_roots
 from ..core.fitting import Fitter, specks
@@ -36,9 +36,10 @@ from mixnb.strategies.classic import (
     leap,
     sprint,
 )
-from ..strategies.driver import check_size, order_by_means, watching
+from ..strategies.driver import check_size, order_by_means
 from ..strategies.floor import rounding_floor, spacing_floor
 from ..strategies.outliers import no_rows, without_outliers
+from ..strategies.progress import watching
 from ..strategies.starts import varied_labels
 
 if TYPE_CHECKING:
@@ -144,7 +145,7 @@ def _starts(
     rng = model._fitting_rng()
     units = standard.units
     plain = replace(fitter, flat=None, held={}, frozen_means=False)
-    sample = standard.sample(max(4000, 40 * size))
+    sample = standard.distinct(max(4000, 40 * size))
     raw = replace(sample, view=None)
 
     def from_shares(rows: Rows, shares: Floats) -> Components:
@@ -203,7 +204,9 @@ def make_fitter(
     if isinstance(model.reg_covar, str):
         fitter = replace(
             fitter,
-            least=units.restore_variances(rounding_floor(standard.sample(4000).cells) * 6 / np.pi),
+            least=units.restore_variances(
+                rounding_floor(standard.distinct(4000).cells) * 6 / np.pi
+            ),
         )
     else:
         fitter = replace(fitter, floor=np.full(d, float(model.reg_covar)))
@@ -283,7 +286,7 @@ class Outcome(NamedTuple):
     bounds: list[float]
     converged: bool
     standard: Rows
-    outliers: Ints
+    outliers: Rows
     flat: float | None
     box: Floats
 
@@ -354,7 +357,7 @@ def fit_gaussians(
         bounds,
         converged,
         replace(standard, on_pass=rows.on_pass),
-        np.asarray(outliers.origin),
+        outliers,
         fitter.flat,
         box,
     )

@@ -9,7 +9,6 @@ from __future__ import annotations
 __all__ = ['read_targets', 'MixtureRegressor']
 
 # %% ../../nbs/estimators/03_regressor.ipynb #14af5673
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -21,7 +20,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from ..core.checks import Floats, Ints, Seed, check_count, check_floats, check_number, generator
+from ..core.checks import Floats, Ints, Seed, check_count, check_floats, check_number, warn
+from ..core.codes import blanked, find_codes
 from ..core.conditional import Predictor
 from ..core.frames import check_aligned
 from ..core.mixture import Mixture
@@ -29,10 +29,12 @@ from ..core.modes import find_modes
 from ..core.parts import Components
 from ..core.quantiles import cdf, quantiles, regions
 from ..core.rows import Rows
-from ..core.sources import beside, is_lazy
+from ..core.sources import beside
 from ..core.tables import Table, read_rows, read_table
 from ..core.threads import in_parallel, serial_blas, spans
-from .base import MixtureEstimator, as_fitted, by_chunks
+from ..core.units import column_moments
+from .base import MixtureEstimator, as_fitted
+from .chunks import by_chunks
 from ..strategies.driver import Problem, Strategy, drive
 
 if TYPE_CHECKING:
@@ -50,6 +52,17 @@ def read_targets(y: Any, n_rows: int, names: Any = None, width: int | None = Non
     if len(table.values) != n_rows or not table.values.shape[1]:
         raise ValueError(f"X has {n_rows} rows, but y has shape {table.values.shape}.")
     return table
+
+
+def _without_coded_targets(outputs: Table, weights: Any) -> tuple[Any, dict[str, str]]:
+    """Weights that drop each row whose y is a code such as -999, and a remark that says so."""
+    rows = Rows(outputs.values, weights)
+    if not (codes := find_codes(rows, column_moments(rows))):
+        return weights, {}
+    is_known = np.isfinite(blanked(outputs.values, codes)[:]).all(axis=1)
+    values = ", ".join(f"{code:.10g}" for code in sorted({code for _, code in codes}))
+    remarks = {"Rows left out because y is a code for a missing value": values}
+    return is_known * (1.0 if weights is None else weights), remarks
 
 
 def _joint_names(inputs: Table, outputs: Table) -> tuple[Any, ...] | None:
@@ -133,16 +146,20 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         """Fit y, (n,) or (n, q), to the rows of X (n, p). A weight of 3 is three such rows."""
         size, (inputs, given) = self._size("n_components"), self._training(X, sample_weight, y)
         outputs, p = read_targets(y, len(given)), inputs.values.shape[1]
-        table = Table(beside([inputs.values, outputs.values]), _joint_names(inputs, outputs))
-        rows = Rows(table.values, given.weights)
+        joint = Table(beside([inputs.values, outputs.values]), _joint_names(inputs, outputs))
+        table = inputs._replace(values=joint.values, names=joint.names)
+        weights, remarks = _without_coded_targets(outputs, given.weights)
+        rows = Rows(table.values, weights)
         path = self._drive(table, Problem(rows, "density", size, p))
-        if path.chosen.info.get("status") == "stalled":
+        report = path.chosen.report
+        if report.run and report.run.status == "stalled":
             message = "The bounds stalled before converging. strategy='softmax' does not stall."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
-
-        self._remember(table, as_fitted(rows, path), path.outliers.origin, check_rank=False)
+            warn(message, ConvergenceWarning)
+        self._remember(
+            table, as_fitted(rows, path), path.outliers, check_rank=False, more_remarks=remarks
+        )
         self.path_, self.mixture_ = path, path.chosen.mixture
-        self.n_components_ = path.chosen.info.get("experts", self.mixture_.n_components)
+        self.n_components_ = report.n_experts or self.mixture_.n_components
         # Predictions are made in standardised inputs and centred outputs, where offsets cost no digits.
         self._view = path.units.only(np.arange(p))
         self._origin, self._output_names = path.units.typical[p:], outputs.names
@@ -308,14 +325,11 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
 
         return self._shaped(self._by_rows(X, peaks, cost=100) + self._origin)
 
+    @by_chunks
     def sample(self, X: Any, n_samples: int = 1, random_state: Seed = None) -> Floats:
         """Draws of y at each row, (n, n_samples). Each call gives others, unless it is given a seed."""
-        if is_lazy(X):
-            raise ValueError(
-                "sample takes a table in memory, since every chunk would repeat the same draws."
-            )
         shape = len(self._read(X).values), check_count("n_samples", n_samples)
-        rng = self._rng if random_state is None else generator(random_state)
+        rng = self._stream(random_state)
         picks, noise = rng.random(shape), rng.standard_normal((*shape, len(self._origin), 1))
 
         def draw(predictor: Predictor, x: Floats, rows: Ints) -> Floats:
@@ -334,7 +348,7 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
     def conditional(self, x: Any) -> Mixture:
         """The `Mixture` over the outputs at one row of inputs."""
         self._check_fitted()
-        values = read_rows(x, self._names, self.n_features_in_).values
+        values = blanked(read_rows(x, self._frame_names, self.n_features_in_).values, self._codes)
         if len(values) != 1:
             raise ValueError(f"x must be one row; got {len(values)}.")
         predictor, at, _ = next(self._by_patterns(self._view.apply(values)))
@@ -383,16 +397,14 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         from mixnb.view import plots, regression_plots
 
         self._check_fitted()
-        p, values = self.n_features_in_, self._sample.source
+        p, values, weights = self.n_features_in_, self._sample.source, self._sample.row_weights
         X, y = options.pop("X", None), options.pop("y", None)
         if X is not None or y is not None:
             values = np.c_[self._read(X).values[:], self._centred(X, y) + self._origin]
+            weights = np.ones(len(values))
+        shown = self, values[:, :p], values[:, p:], weights
         kinds = {
-            "density": partial(
-                regression_plots.plot_conditional, self, values[:, :p], values[:, p:]
-            ),
-            "calibration": partial(
-                regression_plots.plot_calibration, self, values[:, :p], values[:, p:]
-            ),
+            "density": partial(regression_plots.plot_conditional, *shown),
+            "calibration": partial(regression_plots.plot_calibration, *shown),
         }
         return plots.draw(kind, kinds, self.path_, ax, options)

@@ -24,8 +24,8 @@ from ..core.tables import read_weights
 from ..core.threads import in_parallel
 from .base import TableEstimator
 from .gaussian_fit import climb, fit_gaussians, make_fitter
-from ..strategies.driver import watching
 from ..strategies.outliers import without_outliers
+from ..strategies.progress import watching
 
 if TYPE_CHECKING:
     from mixnb.estimators.clusterer import MixtureClusterer
@@ -42,7 +42,7 @@ def _in_order(model: TableEstimator, X: Any, sample_weight: Any) -> Rows:
         )
     if len(getattr(model, "outlier_rows_", ())):
         rows = without_outliers(rows)[0]
-    return replace(rows.sample(len(rows)), view=None)
+    return replace(rows.distinct(len(rows)), view=None)
 
 
 def _resampled(rows: Rows, rng: np.random.Generator) -> Rows:

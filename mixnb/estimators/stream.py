@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from ..core.checks import Floats
+from ..core.codes import blanked, find_codes
 from ..core.frames import check_aligned
 from ..core.mixture import Mixture
 from ..core.reduction import stand_in
 from ..core.rows import Rows
-from ..core.tables import Table, read_weights
+from ..core.tables import Table, weights_and_unit
+from ..core.units import column_moments
 from .base import TableEstimator
 
 # %% ../../nbs/estimators/08_stream.ipynb #59bde6a3
@@ -30,7 +32,7 @@ def _moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
 def remembered(rows: Rows, mixture: Mixture | None) -> Rows:
     """At most `MEMORY` weighted rows that stand for `rows`, in the user's units."""
     standard = rows.standardised()
-    kept = standard.sample(MEMORY)
+    kept = standard.distinct(MEMORY)
     source, weights, units = kept.source, kept.weights, standard.units
     if (
         mixture is not None
@@ -61,13 +63,18 @@ def with_batch(model: TableEstimator, X: Any, sample_weight: Any) -> tuple[Table
     """The batch as a table, and rows that stand for it and all that the model saw before."""
     if not model.__sklearn_is_fitted__():
         return model._training(X, sample_weight)
-    table, past = model._read(X), getattr(model, "_memory", None)
+    table, past = model._read_again(X), getattr(model, "_memory", None)
     if past is None:  # after `fit`, the mixture itself stands for its rows
         points = stand_in(model.mixture_.components(), MEMORY, np.random.default_rng(0))
         points = Rows(model.sample(MEMORY, 0)[0]) if getattr(model, "noise", False) else points
-        past = Rows(points.source, points.row_weights * (model._n / points.total))
+        past = Rows(points.source, points.row_weights * (model._n_fitted / points.total))
     check_aligned(X, sample_weight=sample_weight)
     # Relative weights must mean the same in every batch.
-    batch = Rows(table.values, read_weights(sample_weight, len(table.values), model._weight_unit))
-    table = table._replace(names=model._names, weight_unit=model._weight_unit)
+    weights, unit = weights_and_unit(sample_weight, len(table.values), model._weight_unit)
+    batch = Rows(table.values, weights)
+    codes = find_codes(batch, column_moments(batch))  # a batch may bring the first of them
+    table = table._replace(
+        values=blanked(table.values, codes), codes=(*table.codes, *codes), weight_unit=unit
+    )
+    batch = Rows(table.values, weights)
     return table, Rows.joined([past, batch if batch.is_small else remembered(batch, None)])

@@ -83,8 +83,8 @@ def fit_classes(
 
     `found` holds a strategy's components for each class, in the coordinates that all rows share.
     """
-    samples = [rows.sample(max(500, 10_000 // len(classes))) for rows in classes]
-    pool = samples if unlabelled is None else [*samples, unlabelled.sample(2000)]
+    samples = [rows.distinct(max(500, 10_000 // len(classes))) for rows in classes]
+    pool = samples if unlabelled is None else [*samples, unlabelled.distinct(2000)]
     floor = rounding_floor(np.concatenate([rows.cells for rows in pool])) + 1e-8
     fitter = Fitter(classes[0], Full(), floor, blurred=False, prior=0.0)
     single = [Components(np.ones(1), *(m[None] for m in parts.moments())) for parts in found]

@@ -98,6 +98,7 @@ class ClassicFitter(Fitter):
     least: Floats | None = None
 
     def expect(self, parts: Components) -> Sums:
+        self.rows.on_pass(1)
         return self.rows.sums(parts, None, self.family.diagonal, background(parts, self.flat))
 
     def maximise(self, sums: Sums, previous: Floats | None = None) -> Components:
@@ -198,6 +199,7 @@ def sprint(
     found, likelihoods = _sprint(
         *rows, start, flags, fitter.floor, least, min(rounds, 100), tol * n, before * n
     )
+    fitter.rows.on_pass(len(likelihoods))
     return Components(*found), (likelihoods / n).tolist()
 
 # %% ../../nbs/strategies/06_classic.ipynb #e4e46147

@@ -86,7 +86,7 @@ class EM:
         brief = Fitter(
             sample,
             family,
-            rounding_floor(sample.cells, problem.n_given),
+            rounding_floor(sample.recorded_cells, problem.n_given),
             max_iter=min(10, self.max_iter),
         )
         whole = replace(brief, max_iter=self.max_iter, tol=self.tol)

@@ -32,7 +32,10 @@ def spacing_floor(rows: Rows) -> Floats:
     """The rounding floor, plus what the spacing of distinct rows hides, (d,)."""
     spacing, near = nearest(rows.values, min(2, len(rows)), rows.on_pass)
     steps = np.median((rows.values - rows.values[near[:, -1]]) ** 2, axis=0) + 1e-12
-    floor = rounding_floor(rows.cells) + 0.2 * np.median(spacing[:, -1] ** 2) * steps / steps.sum()
+    floor = (
+        rounding_floor(rows.recorded_cells)
+        + 0.2 * np.median(spacing[:, -1] ** 2) * steps / steps.sum()
+    )
     ordered = np.sort(rows.values, axis=0)
     piled = (ordered[len(rows) // 4] == ordered[0]) | (ordered[-1 - len(rows) // 4] == ordered[-1])
     return np.where(piled & ((np.diff(ordered, axis=0) > 0).sum(axis=0) > 15), floor + 0.5, floor)

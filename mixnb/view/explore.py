@@ -112,7 +112,7 @@ class StrategyExplorer(widgets.VBox):  # type: ignore[misc]
     """Two clusterers of the chosen `columns`. Each of the `sides` has `controls`, `settings` and a `model`."""
 
     def __init__(self, X: Any, strategies: Sequence[Any]) -> None:
-        table = read_table(X, leave_text=True)
+        table = read_table(X, leave_text=True, leave_keys=True)
         self._table, self._fits = table, dict[Hashable, MixtureClusterer]()
         options = [
             (str(name), a) for a, name in enumerate(table.names or range(table.values.shape[1]))

@@ -18,6 +18,7 @@ from matplotlib.axes import Axes
 
 from ..core import registry
 from ..core.algebra import estimate_mean
+from ..core.codes import with_gaps_found
 from ..core.conditional import ConditionalMixture, Predictor
 from ..core.mixture import Columns, Mixture
 from ..core.rows import Rows
@@ -44,7 +45,8 @@ class REMExplorer(Explorer):
         standardise: bool = True,
         columns: Columns = None,
     ) -> None:
-        self._X, self._columns, table = X, columns, read_table(X, leave_text=True)
+        self._X, self._columns = X, columns
+        table = with_gaps_found(read_table(X, leave_text=True, leave_keys=True), None)
         self._strategy = PublishedREM(n_neighbors, standardise=standardise)
         self._names = table.names
         self._rows = self._strategy.in_memory(prepared(Rows(table.values), self._strategy)[0])
@@ -146,7 +148,9 @@ class MergeExplorer(Explorer):
         seen = self._errors.setdefault(cost if by_size else "closeness", {})
         seen[model.n_components] = error.value
         flat = Mixture(*self._plane.flatten(model).components(), self._plane.labels)
-        plot_mixture(flat, self._plane.project(self._draws[:2000]), ax=axes[0])
+        shown = self._draws[:2000]
+        labels = model.responsibilities(shown).argmax(axis=1)
+        plot_mixture(flat, self._plane.project(shown), labels=labels, ax=axes[0])
         ax = axes_for(axes[1], "components, at the settings tried so far", "KL divergence")
         for i, (name, errors) in enumerate(self._errors.items()):
             ax.plot(

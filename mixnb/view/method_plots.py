@@ -16,8 +16,9 @@ from matplotlib.collections import LineCollection
 from ..core import registry
 from ..core.checks import Ints
 from ..core.reduction import Reduction
-from ..strategies.driver import Path, Step
+from ..strategies.driver import Path
 from ..strategies.rem.peaks import DecisionGraph
+from ..strategies.report import Pruned
 from .style import MOST_POINTS, axes_for, colour, legend_beside, marker
 
 # %% ../../nbs/view/05_method_plots.ipynb #c5559a0e
@@ -37,8 +38,8 @@ def plot_decision_graph(
     return ax
 
 
-def _levels(path: Path) -> list[Step]:
-    if not (levels := [step for step in path if "graph" in step.info]):
+def _levels(path: Path) -> list[Pruned]:
+    if not (levels := [step.report.pruned for step in path if step.report.pruned]):
         raise ValueError("This plot shows the inside of REM. Fit with 'rem' or 'rem-published'.")
     return levels
 
@@ -46,28 +47,24 @@ def _levels(path: Path) -> list[Step]:
 def plot_peaks(path: Path, *, ax: Axes | None = None) -> Axes:
     """Draw the decision graph of a REM fit, with the exemplars left at the size it chose."""
     size = path.chosen.mixture.n_components
-    level = min(_levels(path), key=lambda step: abs(step.mixture.n_components - size))
-    return plot_decision_graph(level.info["graph"], level.info["exemplars"], ax=ax)
+    level = min(_levels(path), key=lambda level: abs(len(level.exemplars) - size))
+    return plot_decision_graph(level.graph, level.exemplars, ax=ax)
 
 # %% ../../nbs/view/05_method_plots.ipynb #93824722
 def plot_pruning(path: Path, *, ax: Axes | None = None) -> Axes:
     """Draw each exemplar's weight at the last 12 levels of a REM fit."""
-    levels = [step.info for step in _levels(path)[-12:]]
+    levels = _levels(path)[-12:]
     ax = axes_for(ax, "exemplars left, and the toll θ that led there", "weight")
-    survival = [row for level in levels[::-1] for row in level["exemplars"].tolist()]
+    survival = [row for level in levels[::-1] for row in level.exemplars.tolist()]
     for i, row in enumerate(dict.fromkeys(survival)):
-        weights = [level["weights"][level["exemplars"] == row].sum() for level in levels]
+        weights = [level.weights[level.exemplars == row].sum() for level in levels]
         shown = weights[: np.count_nonzero(weights) + 1]
         ax.plot(shown, color=colour(i), marker=marker(i), markersize=4, linewidth=1)
     tolls = [
-        f"{level['theta']:.2g}".replace("e+0", "e").replace("e+", "e")
-        if level["theta"] >= 0
-        else "none"
+        f"{level.theta:.2g}".replace("e+0", "e").replace("e+", "e") if level.theta >= 0 else "none"
         for level in levels
     ]
-    ticks = [
-        f"{len(level['exemplars'])}\n{toll}" for level, toll in zip(levels, tolls, strict=True)
-    ]
+    ticks = [f"{len(level.exemplars)}\n{toll}" for level, toll in zip(levels, tolls, strict=True)]
     ax.set_xticks(range(len(levels)), ticks, fontsize=7)
     return ax
 

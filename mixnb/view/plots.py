@@ -22,14 +22,15 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from ..core.checks import Floats, Ints, check_choice
+from ..core.checks import Flags, Floats, Ints, check_choice
 from ..core.mixture import Columns, Mixture
 from ..core.rows import Rows
-from ..core.tables import read_table
+from ..core.tables import read_table, read_weights
 from ..strategies.driver import Path
 from .method_plots import plot_peaks, plot_pruning
 from mixnb.view.style import (
     MOST_POINTS,
+    Plane,
     axes_for,
     colour,
     dot_size,
@@ -73,8 +74,31 @@ def _outline(ax: Axes, flat: Mixture, groups: Ints, tags: Sequence[str] | None) 
         )
 
 
-def _bins(n: int) -> int:
-    return int(np.clip(1.3 * n**0.5, 10, 80))
+def _edges(x: Floats, weights: Floats) -> Floats:
+    """The edges of a histogram. For rounded values, every bar holds the same number of levels."""
+    n_bars = int(np.clip(1.3 * weights.sum() ** 0.5, 10, 80))
+    levels = np.unique(x)
+    if len(levels) < 2:
+        return np.histogram_bin_edges(x, n_bars)
+    step, extent = np.median(np.diff(levels)), np.ptp(levels)
+    width = step * np.ceil(extent / n_bars / step)
+    return levels[0] - step / 2 + width * np.arange(np.ceil((extent + step) / width - 1e-6) + 1)
+
+
+def _histogram(ax: Axes, x: Floats, weights: Floats, labels: Ints, colours: Sequence[str]) -> None:
+    """Draw a histogram for each label, such that all of them together have an area of 1."""
+    edges = _edges(x, weights)
+    for label, shade in zip(np.unique(labels), colours, strict=True):
+        counts = np.histogram(x, edges, weights=weights * (labels == label))[0]
+        ax.stairs(counts / weights.sum() / np.diff(edges), edges, fill=True, color=shade, alpha=0.3)
+
+
+def _placed(mixture: Mixture, plane: Plane, values: Floats) -> tuple[Floats, Flags]:
+    """The points of the rows that have a place on the page, and which rows those are."""
+    known = np.isfinite(values[:, plane.directions.any(axis=1)])
+    is_projection = known.shape[1] > len(plane.labels)
+    has_place = known.any(axis=1) if is_projection else known.all(axis=1)
+    return plane.project(mixture.impute(values[has_place])), has_place
 
 
 def plot_mixture(
@@ -84,38 +108,36 @@ def plot_mixture(
     columns: Columns = None,
     groups: Ints | None = None,
     labels: Ints | None = None,
+    sample_weight: ArrayLike | None = None,
     tags: Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a mixture's components over the rows of X.
 
     `groups` (K,) gives each component's group and `tags` each group's text. Rows take the colour of
-    their likeliest group, or of their `labels` (n,).
+    their likeliest group, or of their `labels` (n,). A histogram counts each row by its weight.
     """
     groups = np.arange(mixture.n_components) if groups is None else groups
     plane = plane_for(mixture, columns, groups)
     ax = axes_for(ax, *[*plane.labels, "density"][:2])
     if X is not None:
         values = read_table(X, mixture.columns, mixture.n_features).values
-        kept = np.random.default_rng(0).permutation(len(values))[:MOST_POINTS]
+        weights = read_weights(1 if sample_weight is None else sample_weight, len(values))
+        kept = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:MOST_POINTS]
+        values = np.asarray(values[kept], np.float64)
         if labels is None:
-            labels = Rows(values[kept]).evaluate(mixture.components(), groups).labels
+            labels = Rows(values).evaluate(mixture.components(), groups).labels
         else:
-            labels = labels[kept]
-        points, shown = plane.project(mixture.impute(values[kept])), np.unique(labels)
+            labels = np.asarray(labels)[kept]
+        points, has_place = _placed(mixture, plane, values)
+        labels, weights = labels[has_place], weights[kept][has_place]
         if points.shape[1] == 1:
-            heaps, colours = [points[labels == g, 0] for g in shown], [colour(g) for g in shown]
-            bins = _bins(len(points))
-            edges = np.histogram_bin_edges(points, bins)
-            for heap, shade in zip(heaps, colours, strict=True):
-                heights = np.histogram(heap, edges)[0] / (len(points) * np.diff(edges))
-                ax.stairs(heights, edges, fill=True, color=shade, alpha=0.3)
-        for g in shown if points.shape[1] == 2 else ():
-            x, y = points[labels == g].T
-            size = dot_size(len(points))
-            ax.scatter(
-                x, y, size, colour(g), marker=marker(g), alpha=0.75, linewidths=0, snap=False
-            )
+            _histogram(ax, points[:, 0], weights, labels, [colour(g) for g in np.unique(labels)])
+        else:
+            look: dict[str, Any] = {"alpha": 0.75, "linewidths": 0, "snap": False}
+            for g in np.unique(labels):
+                x, y = points[labels == g].T
+                ax.scatter(x, y, dot_size(len(points)), colour(g), marker=marker(g), **look)
     _outline(ax, plane.flatten(mixture), groups, tags)
     return ax
 
@@ -125,6 +147,8 @@ def plot_pairs(
     values: Floats,
     groups: Ints,
     *,
+    labels: Ints,
+    sample_weight: Floats,
     columns: Columns = None,
     tags: Sequence[str] | None = None,
     ax: Axes | None = None,
@@ -142,11 +166,11 @@ def plot_pairs(
     ax.set_axis_off()
     plain, step = Mixture(*mixture.components()), 1 / len(shown)
     names = mixture.columns or [f"column {a}" for a in range(mixture.n_features)]
-    labels = Rows(values).evaluate(mixture.components(), groups).labels
+    shared: dict[str, Any] = {"groups": groups, "labels": labels, "sample_weight": sample_weight}
     for row, column in zip(*np.tril_indices(len(shown)), strict=True):
         panel = ax.inset_axes((column * step, 1 - (row + 1) * step, 0.94 * step, 0.94 * step))
         pair = shown[[column]] if row == column else shown[[column, row]]
-        plot_mixture(plain, values, columns=pair, groups=groups, labels=labels, tags=tags, ax=panel)
+        plot_mixture(plain, values, columns=pair, tags=tags, ax=panel, **shared)
         for dots in panel.findobj(PathCollection):
             dots.set_sizes(dots.get_sizes() / 3)
         bottom, left = row == len(shown) - 1, column == 0 and row > 0
@@ -161,6 +185,7 @@ def plot_uncertainty(
     values: Floats,
     groups: Ints,
     *,
+    uncertainty: Floats,
     columns: Columns = None,
     tags: Sequence[str] | None = None,
     ax: Axes | None = None,
@@ -168,16 +193,16 @@ def plot_uncertainty(
     """Draw each row's chance of belonging to another group than its likeliest."""
     plane, words = plane_for(mixture, columns, groups), "chance of another group"
     ax = axes_for(ax, *[*plane.labels, words][:2])
-    doubt = Rows(values).evaluate(mixture.components(), groups).uncertainty
-    order = np.argsort(doubt)
-    points, doubt = plane.project(values[order]), doubt[order]
+    points, has_place = _placed(mixture, plane, values)
+    order = np.argsort(uncertainty[has_place])
+    points, doubt = points[order], uncertainty[has_place][order]
     if points.shape[1] == 1:
         ax.scatter(points[:, 0], doubt, dot_size(len(doubt)), colour(0))
         return ax
     sizes = dot_size(len(doubt)) * (0.6 + 8 * doubt)
     shades = LinearSegmentedColormap.from_list("doubt", ["#C8C8C8", "#D55E00", "#000000"])
     dots = ax.scatter(
-        points[:, 0], points[:, 1], sizes, doubt, cmap=shades, vmin=0, vmax=max(0.5, doubt[-1])
+        points[:, 0], points[:, 1], sizes, doubt, cmap=shades, vmin=0, vmax=doubt.max(initial=0.5)
     )
     ax.figure.colorbar(dots, ax=ax, label=words)
     _outline(ax, plane.flatten(mixture), groups, tags)
@@ -187,18 +212,22 @@ def plot_uncertainty(
 def plot_density(
     mixture: Mixture,
     values: Floats,
-    threshold: float = -np.inf,
     *,
+    flagged: Flags,
+    sample_weight: Floats,
     columns: Columns = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a density over its rows, and mark the rows whose log-density is under `threshold`."""
+    """Draw a density over its rows, and mark those that are `flagged` as anomalies."""
     plane = plane_for(mixture, columns)
     ax = axes_for(ax, *[*plane.labels, "density"][:2])
-    flat, points = plane.flatten(mixture), plane.project(values)
+    flat = plane.flatten(mixture)
+    points, has_place = _placed(mixture, plane, values)
     x = span_of(points[:, 0], 400 if flat.n_features == 1 else 150, 0.15)
     if flat.n_features == 1:
-        ax.hist(points[:, 0], _bins(len(points)), density=True, color="#D0D0D0")
+        weights = sample_weight[has_place]
+        edges = _edges(points[:, 0], weights).tolist()
+        ax.hist(points[:, 0], edges, weights=weights, density=True, color="#D0D0D0")
         ax.plot(x, flat.pdf(x[:, None]), color=colour(0))
         points = np.c_[points, np.zeros(len(points))]
     else:
@@ -210,7 +239,7 @@ def plot_density(
         ax.contour(x, y, heights, levels, colors=colour(0), linestyles=styles)
         for share, style in zip(shares[::-1], styles[::-1], strict=True):
             ax.plot([], [], style, color=colour(0), label=f"{share:.0%}")
-    odd = points[mixture.logpdf(values) < threshold]
+    odd = points[flagged[has_place]]
     if len(odd):
         ax.scatter(
             odd[:, 0],
@@ -254,7 +283,7 @@ def _plot_held_out(steps: Any, ax: Axes | None) -> Axes:
 def plot_criterion(path: Path, *, ax: Axes | None = None) -> Axes:
     """Draw each candidate's score against its number of components."""
     steps = path.to_frame().query("role != 'trace'")
-    if "held out" in steps:
+    if any(step.report.is_cross_validated for step in path):
         return _plot_held_out(steps.dropna(subset="held out"), ax)
     ax = axes_for(ax, "components", f"{path.criterion.upper()} (smaller is better)")
     families = steps.get("family", steps["role"].map(lambda _: "models"))

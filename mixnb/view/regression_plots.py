@@ -41,6 +41,7 @@ def plot_conditional(
     model: MixtureRegressor,
     X: Floats,
     y: Floats,
+    weights: Floats,
     *,
     column: Column = None,
     output: int = 0,
@@ -67,7 +68,8 @@ def plot_conditional(
     along = 0 if column is None else int(model.mixture_.positions(column)[0])
     check_choice("column", along, *range(len(inputs)))
     ax = axes_for(ax, inputs[along] + " (others at their medians)" * (len(inputs) > 1), name)
-    grid, heights = np.tile(np.nanmedian(X, axis=0), (300, 1)), span_of(y[:, output], 500, 0.15)
+    medians = [np.nanquantile(own, 0.5, weights=weights, method="inverted_cdf") for own in X.T]
+    grid, heights = np.tile(medians, (300, 1)), span_of(y[:, output], 500, 0.15)
     grid[:, along] = span_of(X[:, along], 300, 0.02)
     for coverage, alpha in [(0.5, 0.75), (0.9, 0.4), (0.99, 0.15)]:
         pieces = _of_output(model.predict_region(grid, coverage, 8), 3, output)[:, :, :, None]
@@ -90,13 +92,22 @@ def plot_conditional(
 
 # %% ../../nbs/view/04_regression_plots.ipynb #8ef3905e
 def plot_calibration(
-    model: MixtureRegressor, X: Floats, y: Floats, *, output: int = 0, ax: Axes | None = None
+    model: MixtureRegressor,
+    X: Floats,
+    y: Floats,
+    weights: Floats,
+    *,
+    output: int = 0,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw the share of rows inside central intervals against the share claimed."""
     ax = axes_for(ax, "claimed coverage", f"observed coverage of {_names(model, output)[1]}")
-    needed = np.sort(np.abs(2 * _of_output(model.predict_cdf(X, y), 1, output) - 1))
+    needed = np.abs(2 * _of_output(model.predict_cdf(X, y), 1, output) - 1)
     claimed = np.linspace(0, 1, 101)
-    slack = 1.96 * np.sqrt(claimed * (1 - claimed) / len(X))
+    observed = (
+        np.bincount(np.searchsorted(claimed, needed), weights, 101).cumsum()[:101] / weights.sum()
+    )
+    slack = 1.96 * np.sqrt(claimed * (1 - claimed) / weights.sum())
     ax.fill_between(claimed, claimed - slack, claimed + slack, color="#DDDDDD")
-    ax.plot(claimed, np.searchsorted(needed, claimed, "right") / len(X), color=colour(0))
+    ax.plot(claimed, observed, color=colour(0))
     return ax

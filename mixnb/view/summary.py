@@ -69,24 +69,26 @@ def counted(n: float, thing: str) -> str:
 
 def model_facts(path: Path) -> dict[str, str]:
     """The chosen model, in words."""
-    step, info = path.chosen, path.chosen.info
+    step, report = path.chosen, path.chosen.report
     model = counted(step.mixture.n_components, "Gaussian component")
-    model += f", family {info['family']}" if "family" in info else ""
-    model += f", from an average of {info['fits']} fits" if "fits" in info else ""
-    model += f", differing in {info['directions']} directions" if "directions" in info else ""
+    if report.family is not None:
+        model += f", family {registry.name_of('covariance', report.family)}"
+    if report.n_averaged > 1:
+        model += f", from an average of {report.n_averaged} fits"
+    if report.n_directions:
+        model += f", differing in {report.n_directions} directions"
     facts = {
         "Model": model,
         "Chosen": f"by the {path.strategy} strategy, from {counted(len(path), 'model')}",
     }
-    if "noise columns" in info:
+    if report.noise_columns is not None and len(report.noise_columns):
         names = step.mixture.columns or range(step.mixture.n_features)
-        noise = [repr(names[a]) for a in info["noise columns"]]
+        noise = [repr(names[a]) for a in report.noise_columns]
         more = [f"and {len(noise) - 20} more"] * (len(noise) > 20)
         facts["Columns that show no groups"] = ", ".join(noise[:20] + more)
-    if not info.get("converged", True) and "fits" not in info:
-        facts["Not converged"] = (
-            f"{info.get('status', 'stopped')} after {counted(info['iterations'], 'iteration')}"
-        )
+    if report.run and not report.run.converged and report.n_averaged == 1:
+        iterations = counted(report.run.iterations, "iteration")
+        facts["Not converged"] = f"{report.run.status} after {iterations}"
     return facts
 
 
@@ -119,7 +121,7 @@ def registry_summary(loaded: Mapping[str, Mapping[str, object]]) -> Summary:
 def rivals(path: Path, most: int = 5) -> pd.DataFrame:
     """The best candidate of each size, with its score as the distance from the chosen model's."""
     steps = path.to_frame().query("role == 'candidate'")
-    if "held out" in steps:
+    if any(step.report.is_cross_validated for step in path):
         return steps.nlargest(most, ["share", "held out"])[
             ["model", "experts", "held out", "share"]
         ]

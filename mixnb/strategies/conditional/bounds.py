@@ -63,7 +63,7 @@ class Bounds:
         if problem.n_given == 0:
             yield from EM().steps(problem, rng)
             return
-        task = Task.of(problem.rows.working_sample(self.sample_size), problem.n_given)
+        task = Task.of(problem.rows.working_sample(self.sample_size, spread=False), problem.n_given)
         size = (
             problem.size
             or max(cross_validate(task, joint_learner, rng), key=lambda r: r.score).size

@@ -21,6 +21,7 @@ from ...core.threads import in_parallel
 from .experts import Gated, Task
 from .softmax import SoftmaxFitter
 from ..driver import Role, Step
+from ..report import Report, Run
 
 # %% ../../../nbs/strategies/conditional/06_choosing.ipynb #edf47ef9
 Trained = tuple[Gated, Floats | None]  # a model, and its theta if it has one
@@ -107,4 +108,7 @@ def conditional_step(
     n_parameters = (size - 1) * (p + 1) * (p + 2) // 2 + size * q * (2 * p + q + 3) // 2
     evidence = Evidence(lead.log_likelihood, 0.0, n_parameters, task.rows.total)
     facts = {"experts": size, "iterations": lead.n_iter, "converged": lead.converged} | info
-    return Step(ConditionalMixture(*joint, n_given=p, members=numbers), evidence, role, None, facts)
+    run = Run(lead.n_iter, lead.converged, info.get("status", "stopped"))
+    report = Report(run=run, n_averaged=len(members), n_experts=facts["experts"])
+    mixture = ConditionalMixture(*joint, n_given=p, members=numbers)
+    return Step(mixture, evidence, role, None, facts, report=report)

@@ -63,7 +63,7 @@ class Softmax:
         if problem.n_given == 0:
             yield from EM().steps(problem, rng)
             return
-        task = Task.of(problem.rows.working_sample(self.sample_size), problem.n_given)
+        task = Task.of(problem.rows.working_sample(self.sample_size, spread=False), problem.n_given)
         yield from self._fixed(task, problem.size, rng) if problem.size else self._chosen(task, rng)
 
     def _fixed(self, task: Task, size: int, rng: np.random.Generator) -> Iterator[Step]:
@@ -78,7 +78,9 @@ class Softmax:
     def _chosen(self, task: Task, rng: np.random.Generator) -> Iterator[Step]:
         few = self.sample_size // 10
         search = (
-            task if len(task.rows) <= few else replace(task, rows=task.rows.working_sample(few))
+            task
+            if len(task.rows) <= few
+            else replace(task, rows=task.rows.working_sample(few, spread=False))
         )
         learners: dict[Learner, str] = {softmax_learner: "softmax"}
         learners |= {joint_learner: "joint"} if self.joint else {}
@@ -90,7 +92,8 @@ class Softmax:
             shares = stack(np.array([r.held_out for r in recipes]), search.rows.row_weights)[0]
         for recipe, share in zip(recipes, shares, strict=True):
             facts = {"model": learners[recipe.learner], "held out": recipe.score, "share": share}
-            yield conditional_step(search, [(1.0, recipe.fits[0][0])], "candidate", **facts)
+            step = conditional_step(search, [(1.0, recipe.fits[0][0])], "candidate", **facts)
+            yield step.reporting(is_cross_validated=True)
         trainers = {learner: learner(task) for learner in learners}
 
         def carry_on(job: tuple[float, Recipe, Trained]) -> tuple[float, Gated]:

@@ -118,6 +118,7 @@ class Task:
 
     def ce_step(self, joint: Components) -> tuple[float, Sums]:
         """The conditional log-likelihood, and the sums of (x, y) under h."""
+        self.rows.on_pass(1)
         sums, gates = self.rows.sums(joint), joint.marginal(np.arange(self.p))
         return sums.log_likelihood - self.inputs.sums(gates, diagonal=True).log_likelihood, sums
 

@@ -13,7 +13,7 @@ import numpy as np
 from ...core.checks import Floats, Ints
 from ...core.costs import baggenstoss
 from ...core.fitting import Fit
-from ...core.joins import exact
+from ...core.joins import Join, exact
 from ...core.parts import Components
 from ...core.reduction import merge_greedily
 from ...core.rows import Rows
@@ -98,9 +98,11 @@ def split_worst(rows: Rows, fit: Fit, count: int) -> Components:
     return split(fit.parts, found, order[counts[order] >= 6][:count])
 
 
-def merge_closest(parts: Components, size: int = 1, max_closeness: float = -np.inf) -> Components:
+def merge_closest(
+    parts: Components, size: int = 1, max_closeness: float = -np.inf, join: Join = exact
+) -> Components:
     """Merge the closest pairs, down to `size` or until none is closer than `max_closeness`."""
-    return merge_greedily(parts, baggenstoss, exact, size, -max_closeness)[0]
+    return merge_greedily(parts, baggenstoss, join, size, -max_closeness)[0]
 
 
 def prune(parts: Components, counts: Floats) -> Components:

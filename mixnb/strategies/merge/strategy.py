@@ -8,7 +8,7 @@ __all__ = ['race', 'Merge']
 # %% ../../../nbs/strategies/merge/04_strategy.ipynb #ed378d40
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ...core.checks import Floats, check_choice, check_count, check_floats, chec
 from ...core.covariance import Family, Full, resolve_families
 from ...core.criteria import Criterion
 from ...core.fitting import Fit, Fitter, nearest_sums
+from ...core.joins import Join, exact, row_stacking
 from ...core.mixture import Mixture
 from ...core.parts import Components
 from ...core.rows import Rows
@@ -55,7 +56,7 @@ def race(searches: Sequence[Iterator[Move]], criterion: Criterion) -> Iterator[M
         ]
 
 
-def _at_size(fitter: Fitter, fit: Fit, size: int) -> Fit:
+def _at_size(fitter: Fitter, fit: Fit, size: int, join: Join) -> Fit:
     """Split or merge a fit to exactly `size` components."""
     fitter = replace(fitter, family=fit.family)
     while fit.size < size and (larger := grown(fitter, fit, size)) and larger.size > fit.size:
@@ -63,7 +64,7 @@ def _at_size(fitter: Fitter, fit: Fit, size: int) -> Fit:
     if fit.size < size:
         centres = k_means(fitter.rows, size, np.random.default_rng(0))
         return fitter.run(nearest_sums(fitter.rows, centres))
-    return fitter.run(fitter.expect(merge_closest(fit.parts, size)))
+    return fitter.run(fitter.expect(merge_closest(fit.parts, size, join=join)))
 
 # %% ../../../nbs/strategies/merge/04_strategy.ipynb #d97c79ef
 @registry.register("strategy", "merge")
@@ -74,7 +75,8 @@ class Merge:
     Parameters
     ----------
     rule : "evidence" or "published"
-        Whether a move is accepted by the criterion or by fixed thresholds.
+        Whether a move is accepted by the criterion or by fixed thresholds. The published rule also
+        joins two components as Baggenstoss does, and not exactly.
     direction : "up" or "down"
         Start from one component, or from many: up to 30, and one for 4d rows.
     criterion : name or Criterion
@@ -134,7 +136,9 @@ class Merge:
                 and not problem.n_given
             )
             return (
-                spacing_floor(sample) if repeats else rounding_floor(sample.cells, problem.n_given)
+                spacing_floor(sample)
+                if repeats
+                else rounding_floor(sample.recorded_cells, problem.n_given)
             )
         least, units = check_floats("min_std", self.min_std), problem.rows.units
         if least.shape not in ((), units.typical.shape):
@@ -161,6 +165,7 @@ class Merge:
         """Yield each move, then the result."""
         criterion = registry.resolve("criterion", self.criterion)
         published = self.rule == "published"
+        join = row_stacking if published else exact
         sample = problem.rows.working_sample(max(self.sample_size, 8 * (problem.size or 0)))
         floor, d = self._floor(problem, sample), sample.n_columns
         fitter = Fitter(sample, Full(), floor, not published, prior=0.0, max_iter=20, tol=3e-4)
@@ -168,9 +173,9 @@ class Merge:
             fitter = replace(fitter, family=Constrained(np.sqrt(floor)), floor=np.full(d, 1e-12))
         many = int(np.clip(len(sample) // (4 * d), 1, 30)) if self.direction == "down" else 1
         centres = k_means(sample, many, rng) if many > 1 else np.zeros((1, d))
-        best: dict[Family, Fit] = {}
+        best: dict[int, Fit] = {}  # by the family's identity, since a plugin need not be hashable
         for move in self._moves(fitter, fitter.maximise(nearest_sums(sample, centres))):
-            family = move.fit.family
+            family = id(move.fit.family)
             yield Step.of(
                 move.fit,
                 "trace" if published else "candidate",
@@ -184,7 +189,8 @@ class Merge:
             ):
                 best[family] = move.fit
         fits = [
-            _at_size(fitter, fit, problem.size) if problem.size else fit for fit in best.values()
+            _at_size(fitter, fit, problem.size, join) if problem.size else fit
+            for fit in best.values()
         ]
         fits.sort(key=lambda fit: round(criterion(fit.evidence), 6))
         whole = replace(fitter, rows=problem.rows if sample.is_partial else sample)
@@ -213,14 +219,11 @@ def _averaged(fitter: Fitter, whole: Fitter, fits: list[Fit]) -> Iterator[Step]:
     # A sample is sorted by distance from the centre, so these folds are alike in it.
     folds = np.arange(len(sample)) % 5
     members, held_out = average(fitter, folds, starts)
-    facts: dict[str, Any] = {
-        "move": "average" if len(members) > 1 else "end",
-    }
     whole_rows = np.isfinite(sample.cells).all(axis=1)  # only their scores can be compared
-    if whole_rows.mean() > 0.2:
-        facts["held_out"] = held_out[whole_rows], sample.row_weights[whole_rows]
+    scores = held_out[whole_rows], sample.row_weights[whole_rows]
+    report = {"held_out": scores} if whole_rows.mean() > 0.2 else {}
     if len(members) == 1:
-        yield Step.of(whole.polish(fits[0]), "final", None, **facts)
+        yield Step.of(whole.polish(fits[0]), "final", move="end").reporting(**report)
         return
     if whole.rows is not sample:
         members = [(share, whole.polish(fit, max_iter=3)) for share, fit in members]
@@ -229,4 +232,5 @@ def _averaged(fitter: Fitter, whole: Fitter, fits: list[Fit]) -> Iterator[Step]:
     )
     # Members repeat one another, so most components can be merged at little cost.
     pooled = pooled.reduce(6 * max(fit.size for _, fit in members), refine=False)
-    yield Step(pooled, fits[0].evidence, "final", None, facts | {"fits": len(members)})
+    final = Step(pooled, fits[0].evidence, "final", info={"move": "average", "fits": len(members)})
+    yield final.reporting(n_averaged=len(members), **report)

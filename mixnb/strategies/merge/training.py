@@ -16,6 +16,7 @@ from ...core.checks import Floats
 from ...core.covariance import Full, at_least
 from ...core.criteria import Criterion
 from ...core.fitting import Fit, Fitter
+from ...core.joins import row_stacking
 from ...core.parts import Components
 from .moves import merge_closest, misfit, prune, split, split_worst
 
@@ -39,7 +40,7 @@ def by_thresholds(
         name, parts = "prune", prune(fit.parts, fit.sums.counts)
         size = len(parts.weights)
         if step % 6 == 0:
-            parts = merge_closest(parts, 1, max_closeness)
+            parts = merge_closest(parts, 1, max_closeness, row_stacking)
         elif step % 6 == 3:
             found, heavy = misfit(rows, parts), parts.weights * rows.total > 8 * rows.n_columns
             parts = split(

@@ -29,6 +29,7 @@ from .skirts import share_out_tails
 from .strays import rare_components
 from .subspace import Subspace, is_wide, subspace_along, subspace_of
 from .vote import vote
+from ..report import Pruned
 
 # %% ../../../nbs/strategies/rem/14_default.ipynb #405feffb
 def _peaks(
@@ -171,7 +172,7 @@ class REM:
         floor = (
             spacing_floor(rows)
             if problem.goal == "clusters"
-            else rounding_floor(rows.cells, problem.n_given)
+            else rounding_floor(rows.recorded_cells, problem.n_given)
         )
         fitter, exemplars = Fitter(rows, Full(), floor, tol=2e-4), np.argsort(order)[peaks]
         pruner = fitter if fitter.largest_size(3) == 3 else replace(fitter, family=Diagonal())
@@ -212,7 +213,7 @@ class REM:
                 if len(set(found.labels(sample.cells[:, kept]))) != problem.size:
                     break
             space = subspace_along(np.eye(len(kept))[:, kept], sample)
-            floor = rounding_floor(sample.cells)
+            floor = rounding_floor(sample.recorded_cells)
             floor[kept] = kept_floor
             return _with_rare(_lifted(found, space), whole, floor, problem), space
         return None
@@ -251,19 +252,14 @@ class REM:
         levels = sorted(found.levels, key=lambda level: abs(level.fit.size - found.best.size))
         room = np.cumsum([level.fit.size for level in levels]) * d * d < 4e6
         for level in sorted(levels[: max(1, room.sum())], key=lambda level: -level.fit.size):
-            facts: dict[str, Any] = {
-                "exemplars": level.exemplars,
-                "weights": level.fit.parts.weights,
-                "graph": found.graph,
-            }
-            yield step(level.fit, "trace", theta=level.theta, **facts)
+            pruned = Pruned(found.graph, level.exemplars, level.fit.parts.weights, level.theta)
+            yield step(level.fit, "trace", **pruned._asdict()).reporting(pruned=pruned)
         criterion = registry.resolve("criterion", self.criterion)
         ranked = np.argsort([criterion(fit.evidence) for fit in fits])
         for i in sorted(ranked[np.cumsum([fits[i].size for i in ranked]) * d * d < 8e6]):
             yield step(fits[i], "candidate", support=found.support[i])
-        facts = {"directions": space.axes.shape[1]} if space else {}
-        if space and (unused := ~space.axes.any(axis=1)).any():
-            facts["noise columns"] = problem.rows.units.columns[unused]
-        yield Step.of(
-            found.best, "final", found.clusters, support=found.support[found.winner], **facts
-        )
+        final = Step.of(found.best, "final", found.clusters, support=found.support[found.winner])
+        if space:
+            unused = problem.rows.units.columns[~space.axes.any(axis=1)]
+            final = final.reporting(n_directions=space.axes.shape[1], noise_columns=unused)
+        yield final

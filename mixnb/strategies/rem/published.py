@@ -23,6 +23,7 @@ from ..driver import Problem, Step
 from .overlap import log_overlaps
 from .peaks import DecisionGraph, count_standing_out, published_graph
 from .pruning import costs_of, first_to_empty
+from ..report import Pruned
 
 # %% ../../../nbs/strategies/rem/05_published.ipynb #fb02e511
 MOST_ROWS = 200_000  # the peak search is quadratic
@@ -160,7 +161,7 @@ class PublishedREM:
                 exemplars=exemplars,
                 weights=fit.parts.weights,
                 graph=graph,
-            )
+            ).reporting(pruned=Pruned(graph, exemplars, fit.parts.weights, theta))
             if len(exemplars) == 1:
                 return
             costs, in_pool = costs_of(rows, fit.parts), weights > 0

@@ -74,7 +74,7 @@ def rare_components(rows: Rows, parts: Components, floor: Floats) -> list[Compon
     _, source, weights = rows.fold(partial(_worst, parts), lambda a, b: _lowest(concatenated(a, b)))
     if np.count_nonzero(weights) < 10:
         return []
-    strays = Rows(source, weights, rows.view, rows.on_pass).sample(MOST_STRAYS)
+    strays = Rows(source, weights, rows.view, rows.on_pass).distinct(MOST_STRAYS)
     scores, taken, found = strays.evaluate(parts).log_density, np.zeros(len(strays), bool), []
     widest = np.linalg.slogdet(parts.covariances)[1].max() + 2 * rows.n_columns * np.log(2)
     graph = default_graph(strays.values, most_neighbours=6)

@@ -29,9 +29,8 @@ class Subspace(NamedTuple):
 
     def project(self, rows: Rows) -> Rows:
         """A sample's coordinates in the subspace."""
-        return replace(
-            rows, source=np.round(rows.values @ self.axes * 2.0**24) / 2.0**24, view=None
-        )
+        source = np.round(rows.values @ self.axes * 2.0**24) / 2.0**24
+        return replace(rows, source=source, view=None, recorded=None)
 
     def lift(self, parts: Components) -> Components:
         """A mixture in the subspace as one over every column."""
