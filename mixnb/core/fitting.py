@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['moments', 'Fit', 'Fitter', 'specks', 'nearest_sums']
+__all__ = ['moments', 'Fit', 'Fitter', 'specks', 'nearest_sums', 'sums_of_groups']
 
 # %% ../../nbs/core/20_fitting.ipynb #93fc0215
 from bisect import bisect
@@ -170,3 +170,10 @@ def specks(centres: Floats) -> Components:
 def nearest_sums(rows: Rows, centres: Floats, diagonal: bool = False) -> Sums:
     """The sums when each row goes to its nearest centre (K, d). Ties are shared."""
     return rows.sums(specks(centres), None, diagonal)
+
+
+def sums_of_groups(rows: Rows, shares: Floats) -> Sums:
+    """The sums when the rows are shared out as given (n, K). An empty group sits at the first row."""
+    counts = shares.sum(axis=0)[:, None]
+    centres = shares.T @ rows.values / np.maximum(counts, 1e-300)
+    return rows.sums_given(shares, np.where(counts > 0, centres, rows.values[0]))

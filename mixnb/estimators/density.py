@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Thresholds', 'MixtureDensity']
+__all__ = ['ROWS_FOR_THRESHOLD', 'END_OF_TAIL', 'ordinary_scores', 'MixtureDensity']
 
 # %% ../../nbs/estimators/02_density.ipynb #99ebfc38
 from typing import TYPE_CHECKING, Any, Self
@@ -15,19 +15,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 
-from ..core import registry
 from ..core.checks import Flags, Floats, Ints, Seed, check_number
-from ..core.fitting import Fitter
-from ..core.mixture import Mixture
 from ..core.parts import Components
 from ..core.rows import Rows
 from ..core.tables import Table
 from .base import MixtureEstimator, as_fitted
 from .chunks import by_chunks
 from .stream import remembered, with_batch
+from .thresholds import Thresholds, held_out_scores
 from ..strategies.driver import Path, Problem, Strategy
-from ..strategies.floor import rounding_floor
 from ..strategies.outliers import no_rows
+from ..strategies.scattered import find_scattered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,68 +34,30 @@ if TYPE_CHECKING:
     from mixnb.view.summary import Summary
 
 # %% ../../nbs/estimators/02_density.ipynb #0b9a5aff
-class Thresholds:
-    """Log-density thresholds for any false-alarm rate, from ordinary rows' scores and weights."""
-
-    def __init__(self, scores: Floats, weights: Floats, mixture: Mixture) -> None:
-        order = np.argsort(scores)
-        self.scores, self.mixture, self.known = scores[order], mixture, dict[float, float]()
-        self.rates = np.cumsum(weights[order]) / (weights.sum() + weights.mean())
-
-    def __call__(self, rate: float) -> float:
-        if rate not in self.known:
-            self.known[rate] = self._find(rate)
-        return self.known[rate]
-
-    def _find(self, rate: float) -> float:
-        least = self.rates[min(4, len(self.rates) - 1)]
-        threshold = float(np.interp(max(rate, least), self.rates, self.scores))
-        if rate >= least:
-            return threshold
-        # Draws from a widened copy, weighted back, reach far into the tail.
-        weights, means, covariances = self.mixture.components()
-        stretch = 1 + 2 * np.sqrt(-np.log(rate) / means.shape[1]) - np.log(rate) / means.shape[1]
-        wide = Mixture.pool([self.mixture, Mixture(weights, means, stretch * covariances)])
-        draws = wide.sample(40_000, random_state=0)
-        scores = self.mixture.logpdf(draws)
-        order = np.argsort(scores)
-        rates = np.cumsum(np.exp(scores - wide.logpdf(draws))[order]) / len(draws)
-        far, near = np.interp([rate, least], rates, scores[order])
-        return threshold + float(far - near)
+ROWS_FOR_THRESHOLD = 20_000
+END_OF_TAIL = 10  # times the farthest row that was fitted; a Cauchy tail seldom jumps so far
 
 
-def _scores_by_refitting(path: Path, sample: Rows) -> tuple[Floats, Floats]:
-    """Held-out log-densities from a few rounds of EM without each of ten folds, and their weights."""
-    mixture, units, name = path.chosen.mixture, path.units, path.chosen.info.get("family")
-    whole = Rows(mixture.impute(sample.source, True, 0), sample.weights, units)
-    if len(sample) < 10 or not sample.n_columns or len(sample) > 50 * mixture.covariances.size:
-        return mixture.logpdf(
-            whole.source
-        ), sample.weights  # the fit has not flattered so many rows
-    family = registry.resolve(
-        "covariance", name if name in registry.names("covariance") else "full"
-    )
+def ordinary_scores(path: Path, rows: Rows) -> tuple[Floats, Floats, float]:
+    """Log-densities that stand for new, ordinary rows; their weights; and the share that was scattered."""
+    mixture, units, outliers = path.chosen.mixture, path.units, path.outliers
+    sample = rows.working_sample(ROWS_FOR_THRESHOLD)
+    scores, weights = held_out_scores(path, sample)
+    if not sample.n_columns:
+        return scores, weights, 0.0
     parts = Components(
         mixture.weights.copy(), *units.standardise(mixture.means, mixture.covariances)
     )
-    floor, scores = rounding_floor(sample.cells), np.empty(len(sample))
-    for out in np.arange(len(sample)) % 10 == np.arange(10)[:, None]:
-        fitter = Fitter(whole.subset(~out), family, floor, max_iter=5)
-        scores[out] = whole.subset(out).evaluate(fitter.run(fitter.expect(parts)).parts).log_density
-    return scores + units.log_jacobian, sample.weights
-
-
-def _ordinary_scores(path: Path, rows: Rows) -> tuple[Floats, Floats]:
-    """Log-densities that stand for new rows, and their weights."""
-    mixture = path.chosen.mixture
-    if path.chosen.report.held_out:
-        scores, weights = path.chosen.report.held_out
-        scores, weights = scores + path.units.log_jacobian, weights * (rows.total / weights.sum())
-    else:
-        scores, weights = _scores_by_refitting(path, rows.distinct(20_000))
-    return np.r_[scores, mixture.logpdf(mixture.impute(path.outliers.source))], np.r_[
-        weights, path.outliers.weights
-    ]
+    if scattered := find_scattered(parts, sample):
+        share = sample.row_weights @ scattered.among(sample) / sample.total
+        order = np.argsort(scores)
+        kept = order[np.cumsum(weights[order]) > share * weights.sum()]
+        return scores[kept], weights[kept], share
+    distances = np.abs(np.nan_to_num(units.apply(outliers.source))).max(axis=1, initial=0)
+    in_tail = distances < END_OF_TAIL * np.abs(sample.values).max()
+    tail_scores = mixture.logpdf(mixture.impute(outliers.source[in_tail]))
+    tail_weights = outliers.weights[in_tail] * (weights.sum() / rows.total)
+    return np.r_[scores, tail_scores], np.r_[weights, tail_weights], 0.0
 
 # %% ../../nbs/estimators/02_density.ipynb #f5c7c710
 class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
@@ -160,10 +120,14 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
         check_number("false_alarm_rate", self.false_alarm_rate, 1e-12, 1)
         path = self._drive(table, Problem(rows, "density", self._size("n_components")))
         rows, mixture = as_fitted(rows, path), path.chosen.mixture
-        scores, weights = _ordinary_scores(path, rows)
-        self._remember(table, rows, no_rows(rows))
+        scores, weights, share = ordinary_scores(path, rows)
+        remarks = (
+            {"Scattered rows taken as anomalies": f"{share:.1%} of the table"} if share else {}
+        )
+        # The density covers its gross outliers, so they are not reported as set aside.
+        self._remember(table, rows, no_rows(rows), more_remarks=remarks)
         self._n += path.outliers.total
-        self._thresholds = Thresholds(scores, weights, mixture)
+        self._thresholds = Thresholds.of(scores, weights)
         self.path_, self.mixture_, self.n_components_ = path, mixture, mixture.n_components
 
     @by_chunks
@@ -177,10 +141,13 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
         return self._mean_score(X, sample_weight)
 
     def threshold(self, false_alarm_rate: float | None = None) -> float:
-        """The log-density below which a row is an anomaly."""
+        """The log-density below which a row with no missing cell is an anomaly.
+
+        A rate that is too low for the number of fitted rows is refused.
+        """
         self._check_fitted()
         rate = self.false_alarm_rate if false_alarm_rate is None else false_alarm_rate
-        return self._thresholds(check_number("false_alarm_rate", rate, 1e-12, 1))
+        return self._thresholds.at(check_number("false_alarm_rate", rate, 1e-12, 1))
 
     def _margins(self, X: Any, rate: float | None) -> Floats:
         values, threshold = self._read(X).values, self.threshold(rate)
@@ -223,11 +190,21 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
             X, {"log_density": self.score_samples(X), "anomaly": self.is_anomaly(X)}
         )
 
+    @property
+    def _keeps_its_rate(self) -> bool:
+        return self.false_alarm_rate >= self._thresholds.least_rate
+
+    def _flagged(self, X: Any) -> Flags:
+        return self.is_anomaly(X) if self._keeps_its_rate else super()._flagged(X)
+
     def summary(self) -> Summary:
         """The model, what came close, and what was set aside."""
         from mixnb.view.summary import Summary, counted, model_facts, rivals
 
-        rule = f"log-density under {self.threshold():.4g}, for {self.false_alarm_rate:.3g} of rows"
+        self._check_fitted()
+        rule = f"too few rows for a false-alarm rate under {self._thresholds.least_rate:.2g}"
+        if self._keeps_its_rate:
+            rule = f"log-density under {self.threshold():.4g}, for {self.false_alarm_rate:.3g} of ordinary rows"
         facts = model_facts(self.path_) | self._remarks | {"Anomalies": rule}
         return Summary(
             f"A density of {counted(self._n, 'row')}", facts, {"Close rivals": rivals(self.path_)}

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['make_fitter', 'climb', 'Outcome', 'fit_gaussians']
+__all__ = ['GRID_LINE', 'make_fitter', 'climb', 'Outcome', 'fit_gaussians']
 
 # %% ../../nbs/estimators/06_gaussian_fit.ipynb #4a995ee7
 import time
@@ -22,11 +22,10 @@ from ..core import registry
 from ..core.checks import Floats, check_choice, check_count, check_floats, check_number
 from ..core.covariance import Full, count_parameters
 from ..core.factors import precision_roots
-from ..core.fitting import Fitter, specks
+from ..core.fitting import Fitter, specks, sums_of_groups
 from ..core.mixture import Mixture, expanded
 from ..core.parts import Components
 from ..core.rows import Rows
-from ..core.threads import in_parallel
 from ..core.units import Units, extent
 from mixnb.strategies.classic import (
     ClassicFitter,
@@ -37,15 +36,16 @@ from mixnb.strategies.classic import (
     sprint,
 )
 from ..strategies.driver import check_size, order_by_means
-from ..strategies.floor import rounding_floor, spacing_floor
+from ..strategies.floor import rounding_floor
 from ..strategies.outliers import no_rows, without_outliers
 from ..strategies.progress import watching
-from ..strategies.starts import varied_labels
+from ..strategies.views import Trials, best_start
 
 if TYPE_CHECKING:
     from mixnb.estimators.gaussian import GaussianMixture
 
 # %% ../../nbs/estimators/06_gaussian_fit.ipynb #34a35616
+GRID_LINE = 12 * np.e / 16  # turns the rounding's h**2 / 12 into the floor below
 _THEIRS = ("kmeans", "k-means++", "random", "random_from_data")
 
 
@@ -149,12 +149,7 @@ def _starts(
     raw = replace(sample, view=None)
 
     def from_shares(rows: Rows, shares: Floats) -> Components:
-        centres = shares.T @ rows.values / np.maximum(shares.sum(axis=0), 1e-300)[:, None]
-        return plain.maximise(
-            rows.sums_given(
-                shares, np.where(shares.sum(axis=0)[:, None] > 0, centres, units.typical)
-            )
-        )
+        return plain.maximise(sums_of_groups(rows, shares))
 
     seed = model.random_state
     state = (
@@ -176,16 +171,10 @@ def _starts(
             )
             yield from_shares(raw, np.eye(size)[sample.evaluate(specks(centres)).labels])
         else:
-            floor = units.restore_variances(spacing_floor(sample))
-            trial = Fitter(raw, fitter.family, floor, max_iter=12, tol=1e-3)
-            starts = [
-                from_shares(raw, np.eye(size)[labels])
-                for labels in varied_labels(sample, size, rng)
-            ]
-            fits = in_parallel(trial.run, [trial.expect(start) for start in starts])
-            best = max(
-                fits, key=lambda fit: round(fit.evidence.log_likelihood / raw.total, 7)
-            ).parts
+            floor = rounding_floor(sample.cells)
+            generous = units.restore_variances(GRID_LINE * floor)
+            trial = Fitter(raw, fitter.family, generous, prior=raw.n_columns, max_iter=12, tol=1e-3)
+            best = best_start(Trials(trial, sample, size), floor, rng).parts
             yield _sorted(best, units)
 
 # %% ../../nbs/estimators/06_gaussian_fit.ipynb #5e8f4095
@@ -205,7 +194,7 @@ def make_fitter(
         fitter = replace(
             fitter,
             least=units.restore_variances(
-                rounding_floor(standard.distinct(4000).cells) * 6 / np.pi
+                GRID_LINE * rounding_floor(standard.distinct(4000).cells)
             ),
         )
     else:
