@@ -46,3 +46,5 @@ if __name__ == "__main__":
     for vote in (True, False):
         split = sum(count(X, vote=vote) > 1 for X in small)
         print(f"with vote={vote}, {split} of 600 small single Gaussians are split")
+    tails = [np.random.default_rng(seed).lognormal(0, 0.8, 3000) for seed in range(100)]
+    print(f"{sum(count(x) > 1 for x in tails)} of 100 lognormal columns get a second cluster")

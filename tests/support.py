@@ -69,4 +69,4 @@ def answers(model, table):
         return model.predict(table)
     if isinstance(model, mixnb.MixtureDensity):
         return model.score_samples(table) - model.score_samples(table).mean()
-    return model.predict_proba(table).max(axis=1)
+    return np.asarray(model.predict_proba(table)).max(axis=1)

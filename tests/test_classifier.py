@@ -83,3 +83,15 @@ def test_bad_labels(labels, message):
 def test_a_class_that_never_has_one_column():
     table = np.where((y[:, None] == 1) & [False, True], np.nan, X)
     assert MixtureClassifier().fit(table, y).score(table, y) > 0.99
+
+
+def test_minus_one_is_a_class_if_its_rows_keep_to_themselves():
+    model = MixtureClassifier().fit(X, y - 1)
+    assert model.classes_.tolist() == [-1, 0, 1] and model.score(X, y - 1) == 1
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.95])
+def test_minus_one_marks_unlabelled_rows_if_they_lie_among_the_others(share, rng):
+    labels = np.where(rng.random(200) < share, -1, y[:200])
+    with pytest.warns(DataWarning, match="taken as unlabelled"):
+        assert MixtureClassifier().fit(X[:200], labels).classes_.tolist() == [0, 1]

@@ -3,10 +3,14 @@ import pandas as pd
 import pytest
 import sklearn.mixture
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
+from sklearn.metrics import adjusted_rand_score
 from support import X, random_mixture, same_partition, y
 
 from mixnb import ConjugatePrior, DataWarning, GaussianMixture, Mixture
+from mixnb.core.rows import Rows
+from mixnb.strategies.starts import k_means
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -105,9 +109,21 @@ def test_has_all_of_scikit_learns_interface():
 
 def test_warm_start_carries_on():
     settings = {"init_params": "random", "random_state": 0, "tol": 0}
-    stepwise = GaussianMixture(3, warm_start=True, max_iter=40, **settings).fit(X).fit(X)
-    at_once = GaussianMixture(3, max_iter=80, **settings).fit(X)
-    assert stepwise.score(X) == pytest.approx(at_once.score(X))
+    stepwise = GaussianMixture(3, warm_start=True, max_iter=1, **settings).fit(X).fit(X)
+    one, two = (GaussianMixture(3, max_iter=n, **settings).fit(X) for n in (1, 2))
+    assert_allclose(stepwise.means_, two.means_, atol=1e-10)
+    assert not np.allclose(one.means_, two.means_, atol=1e-4)
+
+
+@pytest.mark.parametrize("was_fitted", [True, False])
+@pytest.mark.parametrize("kind", TYPES)
+def test_assigned_precision_factors_are_used(kind, was_fitted):
+    theirs = sklearn.mixture.GaussianMixture(3, covariance_type=kind, random_state=0).fit(3 * X)
+    ours = GaussianMixture(3, covariance_type=kind)
+    ours = ours.fit(X) if was_fitted else ours
+    for name in ("weights_", "means_", "precisions_cholesky_"):
+        setattr(ours, name, getattr(theirs, name))
+    assert_allclose(ours.score_samples(X), theirs.score_samples(X))
 
 
 def test_parameters_set_by_hand():
@@ -142,9 +158,10 @@ def test_no_component_on_one_grid_line():
 
 def test_heavy_overlap_is_not_cut_short():
     rng = np.random.default_rng(2)
-    x = np.r_[rng.normal(0, 1, 4000), rng.normal(2, 1, 1000)]
+    x = np.r_[rng.normal(0, 1, 4000), rng.normal(2, 1, 1000)][:, None]
     model = GaussianMixture(2).fit(x)
-    assert model.converged_ and 5000 * model.score(x) > -8312
+    patient = sklearn.mixture.GaussianMixture(2, tol=1e-9, max_iter=10_000, random_state=0).fit(x)
+    assert model.converged_ and 5000 * (patient.score(x) - model.score(x)) < 0.5
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -234,3 +251,38 @@ def test_a_constant_column_beside_a_missing_cell():
         assert_allclose(
             GaussianMixture().fit([[1, 1], [2, 1], [np.nan, 1]]).means_, [[1.5, 1]], atol=0.01
         )
+
+
+def groups_in_a_line(rng, size, n):
+    groups, table = rng.integers(size, size=n), rng.normal(size=(n, 6))
+    table[:, :2] += 6 * np.c_[groups, groups % 2]
+    return table, groups
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_noise_columns_give_no_worse_a_fit_than_scikit_learns(seed):
+    table, groups = groups_in_a_line(np.random.default_rng(seed), 8, 2000)
+    ours = GaussianMixture(8).fit(table)
+    theirs = sklearn.mixture.GaussianMixture(8, random_state=seed).fit(table)
+    assert 2000 * (ours.score(table) - theirs.score(table)) > -0.5
+    assert adjusted_rand_score(groups, ours.predict(table)) > 0.99
+
+
+@pytest.mark.parametrize("kind", ["full", "diag", "tied"])
+@pytest.mark.parametrize("seed", range(8))
+def test_unrelated_flags_hide_no_groups(seed, kind):
+    rng = np.random.default_rng(seed)
+    table, groups = groups_in_a_line(rng, 3, 200)
+    table = np.c_[table, rng.integers(2, size=(200, 8))]
+    labels = GaussianMixture(3, covariance_type=kind).fit_predict(table)
+    assert adjusted_rand_score(groups, labels) > 0.98
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_k_means_ends_where_scikit_learns_would(seed):
+    rng = np.random.default_rng(seed)
+    weights = rng.integers(1, 5, 300).astype(float)
+    centres = k_means(Rows(X.copy(), weights), 3, rng, n_runs=3)
+    theirs = KMeans(3, init=centres, n_init=1).fit(X, sample_weight=weights)
+    assert_allclose(centres, theirs.cluster_centers_)
+    assert same_partition(theirs.labels_, y)

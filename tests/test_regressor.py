@@ -192,3 +192,15 @@ def test_intervals_hold_with_many_inputs(n, p, rng):
     y = X[:, :5].sum(axis=1) + rng.normal(size=len(X))
     low, high = MixtureRegressor().fit(X[:n], y[:n]).predict_quantiles(X[n:], [0.05, 0.95]).T
     assert 0.83 < np.mean((low < y[n:]) & (y[n:] < high)) < 0.96
+
+
+@pytest.mark.parametrize("strategy", ["softmax", "bounds", "merge"])
+def test_the_order_of_inputs_with_gaps_changes_nothing(strategy, rng):
+    x = rng.normal(size=(500, 4))
+    target = np.abs(x[:, 0]) + x[:, 1] * x[:, 2] + 0.3 * rng.normal(size=500)
+    x[rng.random(x.shape) < 0.05] = np.nan
+    plain, turned = (
+        MixtureRegressor(strategy=strategy).fit(x[:, order], target).predict(x[:, order])
+        for order in ([0, 1, 2, 3], [3, 2, 1, 0])
+    )
+    assert_allclose(turned, plain, atol=1e-6)

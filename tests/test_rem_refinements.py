@@ -6,13 +6,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, minimize
+from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score as ari
 
 import mixnb
+from mixnb.core.covariance import Full
+from mixnb.core.criteria import Evidence, bic
+from mixnb.core.fitting import Fit
 from mixnb.core.rows import Rows
 from mixnb.strategies.floor import spacing_floor
 from mixnb.strategies.rem.columns import dull_columns
 from mixnb.strategies.rem.humps import one_hump, poisson_score
+from mixnb.strategies.rem.peaks import default_graph
+from mixnb.strategies.rem.ridgeline import join_components
+from mixnb.strategies.rem.valleys import part_small_groups
+from mixnb.strategies.rem.vote import vote
 
 
 def fit(X, **settings):
@@ -64,7 +72,9 @@ def test_heavy_tails_go_to_their_own_clusters(seed):
     X = 8 * np.eye(4)[truth] + rng.normal(size=(800, 4)) / np.sqrt(rng.chisquare(4, (800, 1)) / 4)
     model = fit(X)
     assert model.n_clusters_ == 4
-    assert ari(truth, model.labels_) > 0.97 > ari(truth, fit(X, skirts=False).labels_)
+    assert ari(truth, model.labels_) > 0.97
+    # Every cluster has skirts of its own, in place of one wide component over them all.
+    assert np.bincount(model.component_clusters_).min() >= 2
     assert np.array_equal(model.predict(X), model.labels_)
 
 
@@ -182,6 +192,68 @@ def test_very_heavy_tails_make_no_cluster_of_their_own(seed):
     assert fit(np.array([[0, 0], [10, 0], [5, 9]])[np.arange(4000) % 3] + spread).n_clusters_ == 3
 
 
-def test_a_long_tail_seldom_ends_in_a_cluster():
-    tables = [np.random.default_rng(seed).lognormal(0, 0.8, 3000) for seed in range(12)]
-    assert sum(fit(x).n_clusters_ > 1 for x in tables) <= 2
+def test_the_end_of_a_tail_joins_its_cluster_and_a_far_group_does_not(rng):
+    weights, means, variances = [0.6, 0.38, 0.02], [0.7, 1.8, 9], [0.1, 0.9, 1]
+    parts = mixnb.Mixture(weights, means, variances).components()
+    body = rng.lognormal(0, 0.8, 3000)
+    with_group = np.r_[body[body < 5.5], rng.normal(9, 0.7, 100)]
+    tail = parts._replace(means=np.array([[0.7], [1.8], [7.0]]))
+    assert len(set(join_components(Rows(body[:, None]), tail))) == 1
+    assert len(set(join_components(Rows(with_group[:, None]), parts))) == 2
+
+
+def fit_of(rows, centres, log_likelihood):
+    parts = mixnb.Mixture(np.ones(len(centres)), centres, np.ones(len(centres))).components()
+    return Fit(parts, rows.sums(parts), Evidence(log_likelihood, 0, 1, 300), Full(), 1, True)
+
+
+def test_the_vote_prefers_the_partition_that_good_models_share(rng):
+    rows = Rows((rng.normal(size=300) + 8 * (np.arange(300) % 3))[:, None])
+    loner = fit_of(rows, [0, 12], -100)
+    agreeing = [fit_of(rows, [0, 8, 16 + shift], -101 - shift) for shift in (0.2, 0, 0.1)]
+    winner, support = vote(rows, [loner, *agreeing], bic)
+    assert winner == 2 and support[0] < 0.8 < support[1:].min()
+
+
+@pytest.mark.parametrize(("lead", "winner"), [(2.9, 0), (3.1, 1)])
+def test_one_component_is_beaten_only_by_strong_evidence(lead, winner, rng):
+    rows = Rows(rng.normal(size=(300, 1)))
+    assert (
+        vote(rows, [fit_of(rows, [0], -100), fit_of(rows, [-1, 1], lead - 100)], bic)[0] == winner
+    )
+
+
+def test_the_default_strategy_holds_a_vote():
+    flowers = load_iris().data
+    assert (fit(flowers).n_clusters_, fit(flowers, vote=False).n_clusters_) == (3, 2)
+
+
+@pytest.mark.parametrize("share", [0.005, 0.01])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_group_beside_a_large_heavy_tailed_one_is_found(seed, share):
+    rng = np.random.default_rng(seed)
+    centres, shapes = rng.normal(0, 3, (7, 11)), np.eye(11) + 0.15 * rng.normal(size=(7, 11, 11))
+    centres[6] = centres[0] + 9 / 11**0.5 * rng.choice([-1, 1], 11)
+    truth = rng.choice(7, 80_000, p=[0.4 - share, 0.2, 0.15, 0.1, 0.1, 0.05, share])
+    spread = np.einsum("nab,nb->na", shapes[truth], rng.standard_t(4, (80_000, 11)))
+    labels = fit(centres[truth] + spread).labels_
+    assert ari(truth == 6, labels == np.bincount(labels[truth == 6]).argmax()) > 0.9
+
+
+@pytest.mark.parametrize("name", ["rare flag", "skewed", "heavy tails"])
+def test_a_long_table_of_one_group_has_no_valley(name, rng):
+    table = {
+        "rare flag": np.c_[rng.normal(size=(40_000, 3)), rng.random(40_000) < 0.03],
+        "skewed": rng.exponential(size=(40_000, 3)),
+        "heavy tails": rng.standard_t(3, (40_000, 3)),
+    }[name]
+    whole = Rows(table).standardised()
+    sample, one = (
+        whole.working_sample(4000),
+        mixnb.Mixture([1], [0 * table[0]], [np.eye(len(table.T))]),
+    )
+    peaks = default_graph(sample.values, most_neighbours=6).top(100)
+    found = part_small_groups(
+        whole, sample, peaks, one.components(), np.zeros(1, int), spacing_floor(sample)
+    )
+    assert found[1].tolist() == [0]

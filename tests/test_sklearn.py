@@ -26,12 +26,14 @@ def test_estimator_checks(estimator, check):
 def test_grid_search_over_a_pipeline(kind):
     pipeline = make_pipeline(StandardScaler(), ESTIMATORS[kind]())
     setting = pipeline.steps[-1][0] + ("__n_clusters" if kind == "clusterer" else "__n_components")
-    labels = y == 0 if kind == "classifier" else np.abs(y - 1.0)
+    # One class, and the target, is made of two groups that one Gaussian cannot describe.
+    table = np.c_[X[:, 0] + 8 * np.array([0, 0, 2])[y], np.random.default_rng(0).normal(size=300)]
     search = GridSearchCV(
         pipeline, {setting: [1, 3]}, cv=KFold(3, shuffle=True, random_state=0), error_score="raise"
     )
-    scores = search.fit(X, labels).cv_results_["mean_test_score"]
-    assert scores[1] >= scores[0] and search.predict(X).shape == (300,)
+    labels = y == 1 if kind == "regressor" else (y == 1) ^ (table[:, 1] > 0)
+    scores = search.fit(table, labels).cv_results_["mean_test_score"]
+    assert scores[1] > scores[0] + 0.05 and search.predict(table).shape == (300,)
 
 
 def test_strategies_survive_cloning():

@@ -33,6 +33,9 @@ def execute(path: Path) -> None:
         for output in (output for output in cell.outputs if output.get("name") == "stderr"):
             # Keep a warning's words, and drop the temporary file that raised it.
             output.text = "".join(re.findall(r"DataWarning: .*\n", output.text))
+        for data in (output.get("data", {}) for output in cell.outputs):
+            if "text/plain" in data:  # a module shows the path that it was loaded from
+                data["text/plain"] = re.sub(r" from '.*\.py'>", ">", data["text/plain"])
         cell.outputs = [
             o for o in cell.outputs if WIDGET not in o.get("data", {}) and o.get("text") != ""
         ]

@@ -95,10 +95,8 @@ def _series_like(column: Any, values: Floats) -> Any:
 
 def frame_like(template: Any, columns: Mapping[Hashable, Floats]) -> Any:
     """A new frame of the same kind as the Narwhals `template`, in which times are times again."""
-    series: Any = {
-        name: _series_like(template.get_column(name), values) for name, values in columns.items()
-    }
-    return nw.from_dict(series, backend=template.implementation).to_native()
+    series = [_series_like(template.get_column(name), values) for name, values in columns.items()]
+    return nw.concat([own.to_frame() for own in series], how="horizontal").to_native()
 
 
 def _filled(column: Any, values: Floats, gaps: Flags) -> Any:
@@ -120,7 +118,7 @@ def with_gaps_filled(frame: Any, names: Sequence[Hashable], values: Floats, gaps
     """A copy of a Narwhals frame in which the `gaps` (n, d) of the named columns hold `values` (n, d)."""
     series = {
         names[a]: _filled(frame.get_column(names[a]), values[:, a], gaps[:, a])
-        for a in np.flatnonzero(gaps.any(axis=0))
+        for a in np.flatnonzero(gaps.any(axis=0)).tolist()
     }
     if not frame.implementation.is_pandas_like():
         return frame.with_columns(*series.values()).to_native()

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['LIKE_GAPS', 'MEDIAN_OF_CHI_SQUARE', 'HEAVIEST', 'FEW_POINTS', 'MANY_TIMES', 'CLEARLY_RAGGED', 'LEAST_ALONE',
+__all__ = ['LIKE_GAPS', 'MEDIAN_OF_CHI_SQUARE', 'HEAVIEST', 'FEW_POINTS', 'MANY_TIMES', 'CLEARLY_RAGGED', 'UNEVEN', 'LEAST_ALONE',
            'IN_RUNS', 'LEAST_LEVELS', 'next_cells', 'runs_of_four', 'kish_weight', 'raggedness', 'Tally', 'read_tally',
            'cell_widths', 'even_offsets', 'spread_over_cells']
 
@@ -36,8 +36,8 @@ def next_cells(values: Floats) -> Ints:
     n, d = values.shape
     columns = [np.unique(column, return_inverse=True) for column in values.T]
     # A random stride for each column gives every cell an address, however many cells there are.
-    strides = np.random.default_rng(0).integers(2**62, size=d)
-    addresses = strides @ np.array([places for _, places in columns])
+    strides = np.random.default_rng(0).integers(2**62, size=(d,))
+    addresses: Ints = strides @ np.array([places for _, places in columns])
     order, neighbours = np.argsort(addresses), np.empty((d, n), np.intp)
     for a, (levels, places) in enumerate(columns):
         wanted = addresses + strides[a]
@@ -76,6 +76,7 @@ def raggedness(weights: Floats) -> float:
 FEW_POINTS = 10  # distinct rows; more could as well be a small survey
 MANY_TIMES = 10  # the mean count at which repeats of a few points are no accident
 CLEARLY_RAGGED = 3  # true counts pass this in about one table of a hundred
+UNEVEN = 2  # logs play down the heaviest survey weights, so they show about half of Kish's u
 LEAST_ALONE = 5  # rows with no neighbour; fewer say too little about their weights
 IN_RUNS = 0.5  # of the weight: most
 
@@ -98,12 +99,12 @@ def read_tally(values: Floats, weights: Floats) -> Tally:
     if weights[np.unique(runs)].sum() > IN_RUNS * weights.sum():
         least = min(1.0, weights.min())  # a histogram may be given as shares
         ragged = raggedness(weights[runs]) if len(weights) > FEW_POINTS else 0
-        return Tally(ragged if ragged > CLEARLY_RAGGED * least else least, fills_grid=True)
+        is_counts = ragged <= CLEARLY_RAGGED * least
+        return Tally(least if is_counts else UNEVEN * ragged, fills_grid=True)
     if len(weights) <= FEW_POINTS and weights.mean() >= MANY_TIMES:
         return Tally(1.0, is_points=True)
-    alone = (neighbours < 0).all(axis=0)
-    alone[neighbours[neighbours >= 0]] = False
-    unit = kish_weight(weights[alone]) if alone.sum() >= LEAST_ALONE else weights.min()
+    alone = np.setdiff1d(np.flatnonzero(neighbours.max(axis=0) < 0), neighbours)
+    unit = kish_weight(weights[alone]) if len(alone) >= LEAST_ALONE else weights.min()
     return Tally(max(1.0, unit))
 
 # %% ../../nbs/core/11a_grids.ipynb #4df4c9a3
@@ -118,7 +119,7 @@ def cell_widths(column: Floats) -> Floats:
     gaps = np.pad(np.diff(levels), 2, constant_values=np.inf)
     # A level far from the rest is an outlier, and its cell is not as wide as that gap.
     widths = np.min([2 * gaps[:-3], gaps[1:-2], gaps[2:-1], 2 * gaps[3:]], axis=0)
-    return np.interp(column, levels, widths)
+    return np.asarray(np.interp(column, levels, widths), np.float64)
 
 
 def even_offsets(n: int, d: int) -> Floats:
@@ -129,7 +130,8 @@ def even_offsets(n: int, d: int) -> Floats:
     ratio = 2.0
     for _ in range(30):
         ratio = (1 + ratio) ** (1 / (d + 1))
-    return np.outer(np.arange(1, n + 1), ratio ** -np.arange(1.0, d + 1)) % 1 - 0.5
+    steps: Floats = ratio ** -np.arange(1.0, d + 1)
+    return np.arange(1.0, n + 1)[:, None] * steps % 1 - 0.5
 
 
 def spread_over_cells(values: Floats, cells: Ints) -> Floats:

@@ -118,7 +118,7 @@ def _survey(X: Any) -> Survey:
     from dask.base import compute
     from dask.delayed import delayed
 
-    return reduce(Survey.plus, compute(*map(delayed(_survey), X.to_delayed())))  # type: ignore[no-untyped-call]
+    return reduce(Survey.plus, compute(*map(delayed(_survey), X.to_delayed())))
 
 
 def _from_frame(

@@ -65,7 +65,9 @@ def _finest_step(column: Any) -> str:
 def from_seconds(seconds: Floats, like: Any) -> Any:
     """Seconds (n,) as a Narwhals series with the name, the type and the zone of the series `like`."""
     step = _finest_step(like)
-    ticks = np.round(seconds * (np.timedelta64(1, "s") / np.timedelta64(1, step))).astype(np.int64)
+    ticks = np.round(seconds * (np.timedelta64(1, "s") / np.array(1, f"m8[{step}]"))).astype(
+        np.int64
+    )
     times = ticks.astype(f"m8[{step}]" if like.dtype == nw.Duration else f"M8[{step}]")
     times = times.astype(f"{times.dtype.kind}8[us]")
     native = like.to_native()

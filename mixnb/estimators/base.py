@@ -22,7 +22,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.checks import Flags, Floats, Ints, Seed, check_count, generator, warn
-from ..core.codes import blanked, with_gaps_found
+from ..core.codes import blanked, codes_for_new_rows, with_gaps_found
 from ..core.frames import as_frame, check_aligned, frame_like, row_index, with_gaps_filled
 from ..core.mixture import Mixture
 from ..core.parts import Evaluation
@@ -49,15 +49,19 @@ MOST_COLUMNS = 2000
 EXACT = 1e-6  # of a column's spread: what the rounding of a 32-bit float can leave
 
 
+def _upper(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def _triangle(block: Rows, _: int) -> Floats:
     """The R of a QR factorisation of the block's complete rows, after a column of ones."""
     complete = np.isfinite(block.cells).all(axis=1) & (block.row_weights > 0)
-    return np.linalg.qr(np.c_[np.ones(complete.sum()), block.cells[complete]], mode="r")
+    return _upper(np.c_[np.ones(complete.sum()), block.cells[complete]])
 
 
 def _explained(rows: Rows) -> Flags:
     """Which columns (d,) vary in the complete rows, but only as those before them do."""
-    triangle = rows.fold(_triangle, lambda a, b: np.linalg.qr(np.r_[a, b], mode="r"))[1:, 1:]
+    triangle = rows.fold(_triangle, lambda a, b: _upper(np.r_[a, b]))[1:, 1:]
     if len(triangle) < rows.n_columns:
         return np.zeros(rows.n_columns, bool)
     spread = np.linalg.norm(triangle, axis=0)
@@ -113,6 +117,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     _leaves_text: ClassVar[bool] = False
     _leaves_keys: ClassVar[bool] = True
+    _most_columns_if_short: ClassVar[int] = MOST_COLUMNS  # when there are fewer rows than columns
     random_state: Seed
     n_features_in_: int
     _names: tuple[Hashable, ...] | None = None
@@ -144,6 +149,12 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         if d > MOST_COLUMNS:
             raise ValueError(
                 f"X has {d:,} columns and the limit is {MOST_COLUMNS:,}. Reduce them first, as by PCA."
+            )
+        if d > max(n, self._most_columns_if_short):
+            raise ValueError(
+                f"X has {d:,} columns and only {n:,} rows. With fewer rows than columns, the limit of "
+                f"{type(self).__name__} is {self._most_columns_if_short:,} columns. "
+                "Reduce them first, as by PCA."
             )
         weights, unit = weights_and_unit(sample_weight, n)
         if Rows(table.values, weights).total < 2 - 1e-9:
@@ -188,7 +199,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _remember_columns(self, table: Table) -> None:
         self._names, self.n_features_in_ = table.names, table.values.shape[1]
-        self._used, self._codes = table.used, table.codes
+        self._used = table.used
+        self._codes = codes_for_new_rows(table.codes, self._sample.source[:, : self.n_features_in_])
         self._template = None if table.frame is None else table.frame[[]].to_native()
         self.__dict__.pop("feature_names_in_", None)
         if table.names and all(isinstance(name, str) for name in table.names):
@@ -214,14 +226,14 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             table = read_rows(X, names, width)  # one row of a frame, or a dict
         else:
             table = read_table(X, names, width, owner=type(self).__name__, used=self._used)
-        if not self._codes:
-            return table
-        return table._replace(values=blanked(table.values, self._codes), codes=self._codes)
+        return table._replace(values=blanked(table.values, self._codes)) if self._codes else table
 
     def _read_again(self, X: Any) -> Table:
         """As `_read`, for a fit that carries on: the table is described as the first one was."""
         template = None if self._template is None else as_frame(self._template)
-        return self._read(X)._replace(names=self._names, frame=template, used=self._used)
+        return self._read(X)._replace(
+            names=self._names, frame=template, used=self._used, codes=self._codes
+        )
 
     def _mean_score(self, X: Any, sample_weight: Any) -> float:
         """The weighted mean of `score_samples`."""

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
@@ -23,7 +24,7 @@ from ..core.checks import Floats, Seed, unmasked, warn
 from ..core.mixture import Mixture
 from ..core.parts import Components, Evaluation, Prepared
 from ..core.rows import Rows
-from ..core.sources import by_partitions, is_lazy, unwrapped, with_lengths
+from ..core.sources import by_partitions, computed, is_lazy, unwrapped, with_lengths
 from ..core.tables import DataWarning
 from .base import MixtureEstimator, naming_columns
 from .chunks import by_chunks
@@ -158,6 +159,8 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
         The strategy's search in each class.
     """
 
+    _most_columns_if_short = 1000  # beyond it, a fit takes minutes for shapes that no row can fix
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -254,6 +257,11 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
             joint, np.flatnonzero(np.diff(self._owners, prepend=-1)), axis=1
         )
         return by_class - np.logaddexp.reduce(by_class, axis=1, keepdims=True)
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows whose class is predicted correctly."""
+        predicted = computed(self.predict(X))
+        return float(accuracy_score(computed(y), predicted, sample_weight=computed(sample_weight)))
 
     def predict_frame(self, X: Any) -> pd.DataFrame:
         """Each row's class, uncertainty and probabilities, with X's index."""

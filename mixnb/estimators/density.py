@@ -49,7 +49,7 @@ def ordinary_scores(path: Path, rows: Rows) -> tuple[Floats, Floats, float]:
         mixture.weights.copy(), *units.standardise(mixture.means, mixture.covariances)
     )
     if scattered := find_scattered(parts, sample):
-        share = sample.row_weights @ scattered.among(sample) / sample.total
+        share = float(sample.row_weights[scattered.among(sample)].sum() / sample.total)
         order = np.argsort(scores)
         kept = order[np.cumsum(weights[order]) > share * weights.sum()]
         return scores[kept], weights[kept], share
@@ -87,6 +87,7 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
     """
 
     _leaves_text = True
+    _most_columns_if_short = 600  # beyond it, a fit takes gigabytes for shapes that no row can fix
 
     def __init__(
         self,

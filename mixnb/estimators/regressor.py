@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import r2_score
 
 from ..core.checks import Floats, Ints, Seed, check_count, check_floats, check_number, warn
 from ..core.codes import blanked, find_codes
@@ -29,7 +30,7 @@ from ..core.modes import find_modes
 from ..core.parts import Components
 from ..core.quantiles import cdf, quantiles, regions
 from ..core.rows import Rows
-from ..core.sources import beside
+from ..core.sources import beside, computed
 from ..core.tables import Table, read_rows, read_table
 from ..core.threads import in_parallel, serial_blas, spans
 from ..core.units import column_moments
@@ -123,6 +124,8 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
     path_ : Path
         Every model that was tried.
     """
+
+    _most_columns_if_short = 1000  # beyond it, a fit takes gigabytes for slopes that no row can fix
 
     def __init__(
         self,
@@ -359,6 +362,11 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
             predictor.experts.noise,
             names,
         )
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """R squared of the predicted means. To judge whole distributions, use `log_density`."""
+        predicted = computed(self.predict(X))
+        return float(r2_score(computed(y), predicted, sample_weight=computed(sample_weight)))
 
     def predict_frame(self, X: Any, q: ArrayLike = (0.05, 0.5, 0.95)) -> pd.DataFrame:
         """Each output's mean, standard deviation and quantiles `q` at each row, with X's index."""

@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['TAIL_ROWS', 'CEILING', 'DOUBTFUL_ROWS', 'HEAVIER', 'STRETCH', 'FOLDS', 'ROWS_FOR_EACH_NUMBER', 'Thresholds',
-           'held_out_scores']
+__all__ = ['TAIL_ROWS', 'CEILING', 'DOUBTFUL_ROWS', 'HEAVIER', 'USUAL_RATE', 'STRETCH', 'FOLDS', 'ROWS_FOR_EACH_NUMBER',
+           'Thresholds', 'held_out_scores']
 
 # %% ../../nbs/estimators/02a_thresholds.ipynb #b4e58d33
 from typing import NamedTuple
@@ -27,8 +27,9 @@ from ..strategies.floor import rounding_floor
 TAIL_ROWS = 10  # k: enough to measure a tail, and few enough to lie in it
 CEILING = 10  # nats above the highest score, so that a Gaussian's first few nats show no power law
 # These two hold the rate on lognormal and Student t tables of 30 to 2,000 rows.
-DOUBTFUL_ROWS = 10  # the rate is multiplied by n / (n + this)
-HEAVIER = 1.5  # the power k - 1 is divided by this
+DOUBTFUL_ROWS = 20  # the rate is multiplied by n / (n + this)
+HEAVIER = 1.2  # how many times more slowly the tail is taken to fall
+USUAL_RATE = 0.01  # is never refused; from under ten rows, it flags only the grossest anomalies
 STRETCH = 10  # how many times rarer than the rarest row a rate may be
 
 
@@ -48,7 +49,7 @@ class Thresholds(NamedTuple):
     @property
     def least_rate(self) -> float:
         """The lowest false-alarm rate that these rows support."""
-        return 1 / (STRETCH * round(self.n_rows))
+        return min(1 / (STRETCH * round(self.n_rows)), USUAL_RATE)
 
     def at(self, rate: float) -> float:
         """The log-density below which a row is an anomaly."""
@@ -65,7 +66,8 @@ class Thresholds(NamedTuple):
         ceiling = self.scores[-1] + CEILING
         depths = np.log(ceiling - self.scores[:k])
         spread = (depths - depths[-1]).sum() + 1e-6  # so that equal scores do not flag themselves
-        further = spread * ((self.rates[k - 1] / rate) ** (HEAVIER / max(k - 1, 1)) - 1)
+        rarity = (self.rates[k - 1] / rate) ** HEAVIER * max(1, self.rates[0] / rate)
+        further = spread * (rarity ** (1 / max(k - 1, 1)) - 1)
         return float(ceiling - np.exp(min(depths[-1] + further, 700)))
 
 # %% ../../nbs/estimators/02a_thresholds.ipynb #92357e6b

@@ -73,11 +73,11 @@ def _lloyd(columns: Floats, weights: Floats, centres: Floats) -> float:
                 nearest[i] = squares[i] if is_nearer else nearest[i]
         counts, sums, cost = np.zeros(len(centres)), np.zeros(centres.shape), 0.0
         for i in range(n):
-            k = np.uintp(labels[i])
+            own = np.uintp(labels[i])
             cost += weights[i] * nearest[i]
-            counts[k] += weights[i]
+            counts[own] += weights[i]
             for a in range(np.uintp(d)):
-                sums[k, a] += weights[i] * columns[a, i]
+                sums[own, a] += weights[i] * columns[a, i]
         for k in range(len(centres)):
             for a in range(d if counts[k] > 0 else 0):
                 centres[k, a] = sums[k, a] / counts[k]

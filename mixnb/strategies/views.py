@@ -119,6 +119,8 @@ def best_start(trials: Trials, floor: Floats, rng: np.random.Generator) -> Fit:
     rows = seen_in(plain, sample)
     by_peaks = partial(trials.from_centres, rows, peaks(rows, trials.size, rng))
     leader = trials.best_of([by_peaks, *in_views(plain, sphered, lumpy)])
+    if len(sample) <= sample.n_columns:  # too few rows to show how wide the groups are
+        return leader
     for _ in range(MOST_ROUNDS):
         within = trials.within(leader)
         lumpy = np.diag(within.diagonal().min() / within.diagonal())

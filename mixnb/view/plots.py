@@ -97,7 +97,7 @@ def _placed(mixture: Mixture, plane: Plane, values: Floats) -> tuple[Floats, Fla
     """The points of the rows that have a place on the page, and which rows those are."""
     known = np.isfinite(values[:, plane.directions.any(axis=1)])
     is_projection = known.shape[1] > len(plane.labels)
-    has_place = known.any(axis=1) if is_projection else known.all(axis=1)
+    has_place = known.sum(axis=1) >= (1 if is_projection else known.shape[1])
     return plane.project(mixture.impute(values[has_place])), has_place
 
 
