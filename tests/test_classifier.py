@@ -95,3 +95,20 @@ def test_minus_one_marks_unlabelled_rows_if_they_lie_among_the_others(share, rng
     labels = np.where(rng.random(200) < share, -1, y[:200])
     with pytest.warns(DataWarning, match="taken as unlabelled"):
         assert MixtureClassifier().fit(X[:200], labels).classes_.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("labelled", ["the earliest", "the clearest"])
+def test_labels_need_not_be_a_random_subset(labelled, rng):
+    truth = rng.integers(3, size=900)
+    spread = rng.normal(size=(900, 3))
+    table = np.c_[spread + 6 * np.eye(3)[truth], np.arange(900)]
+    known = np.arange(900) < 100 if labelled == "the earliest" else (spread**2).sum(axis=1) < 0.7
+    with pytest.warns(DataWarning, match="taken as unlabelled"):
+        assert MixtureClassifier().fit(table, np.where(known, truth, -1)).score(table, truth) > 0.97
+
+
+@pytest.mark.parametrize("shares", [[0.2, 0.5, 0.9], [0.05, 0.05, 0.9]])
+def test_some_classes_may_be_labelled_less_often(shares, rng):
+    labels = np.where(rng.random(300) < np.array(shares)[y], -1, y)
+    with pytest.warns(DataWarning, match="taken as unlabelled"):
+        assert MixtureClassifier().fit(X, labels).score(X, y) == 1

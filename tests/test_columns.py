@@ -50,13 +50,19 @@ def test_a_key_is_left_out_and_named(kind, form):
 
 
 @pytest.mark.parametrize(
-    ("name", "values"), [("heat_index", 70 + ROWS % 40), ("store_id", y), ("id", X[:, 0] ** 2)]
+    ("name", "values"),
+    [
+        ("heat_index", 70 + ROWS % 40),
+        ("store_id", y),
+        ("price_index", 1000 + 13 * ROWS),
+        ("id", X[:, 0] ** 2),
+    ],
 )
 def test_a_measurement_with_the_name_of_a_key_is_used(name, values):
     assert name in mixnb.MixtureDensity().fit(FRAME.assign(**{name: values})).mixture_.columns
 
 
-@pytest.mark.parametrize("code", [-999, 9999, -99, -999.9, 999.9])
+@pytest.mark.parametrize("code", [-999, 9999, -99, -999.9, 999.99])
 @pytest.mark.parametrize("dtype", ["f8", "f4"])
 def test_an_all_nines_code_is_a_gap(kind, code, dtype, rng):
     gaps = rng.random(X.shape) < 0.03
@@ -90,6 +96,32 @@ def test_a_row_whose_target_is_a_code_is_left_out():
     with pytest.warns(DataWarning, match="y is a code for a missing value: -999"):
         model = mixnb.MixtureRegressor().fit(X, target)
     assert_allclose(model.predict(X), X.sum(axis=1), atol=0.05)
+    assert model.score(X, target) > 0.999
+
+
+def test_an_outlier_does_not_hide_a_code():
+    table = np.where(ROWS[:, None] % 20 == [3, 4], -999, X)
+    table[0, 0] = 5000
+    assert mixnb.MixtureClusterer().fit(table).n_clusters_ == 3
+
+
+def test_a_common_99_is_a_code_only_when_it_is_very_far_out(rng):
+    answer, price = rng.choice([1, 2, 3, 4, 5, 99], 300), rng.choice([9, 19, 29, 99], 300)
+    model = mixnb.MixtureDensity().fit(np.c_[answer, price, rng.normal(37, 0.5, 300)])
+    assert model.summary().facts["Codes read as missing cells"] == "99 in 0"
+    assert model.is_anomaly([[99, 19, 37], [3, 19, 99]]).tolist() == [False, True]
+
+
+def test_a_batch_is_judged_with_the_earlier_rows(rng):
+    model = mixnb.GaussianMixture().partial_fit(rng.uniform(600, 1400, 1000))
+    assert model.partial_fit([900, 902, 999, 999]).score_samples([999]) < -5
+    assert model.partial_fit([-9999, -9999]).means_ == pytest.approx(1000, abs=30)
+
+
+def test_scikit_learns_start_takes_a_code_as_a_number():
+    table = np.where(ROWS[:, None] % 20 == 0, -999, X)
+    model = mixnb.GaussianMixture(init_params="kmeans").fit(table)
+    assert_allclose(model.means_[0], table.mean(axis=0))
 
 
 @pytest.mark.parametrize(
@@ -97,11 +129,12 @@ def test_a_row_whose_target_is_a_code_is_left_out():
     [
         FRAME.assign(empty=np.nan)[["a", "empty", "b"]],
         FRAME.assign(empty=None),
+        FRAME.assign(empty=pd.Categorical([None] * 300)),
         pl.DataFrame({"empty": [None] * 300, "a": X[:, 0], "b": X[:, 1]}),
         pa.table({"a": X[:, 0], "b": X[:, 1], "empty": pa.nulls(300)}),
         np.c_[X[:, 0], np.full(300, np.nan), X[:, 1]],
     ],
-    ids=["pandas", "objects", "polars", "arrow", "array"],
+    ids=["pandas", "objects", "category", "polars", "arrow", "array"],
 )
 def test_an_empty_column_is_left_out_and_named(kind, table):
     with pytest.warns(DataWarning, match="Empty columns left out: ('empty'|1)"):

@@ -1,5 +1,7 @@
 """A Dask table gives the in-memory result, however it is cut up, and answers lazily."""
 
+import pickle
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -104,15 +106,16 @@ def test_columns_of_parquet_files_line_up(kind, parquet):
     assert score == pytest.approx(expected.score(FRAME, y, sample_weight=frame.weight))
 
 
+@pytest.mark.parametrize("training", [FRAME, X], ids=["frame", "array"])
 @pytest.mark.parametrize("is_frame", [True, False])
-def test_answers_read_nothing_until_they_are_computed(kind, is_frame):
+def test_answers_read_nothing_until_they_are_computed(kind, is_frame, training):
     reads = []
 
     def counted(part):
         reads.append(len(part))
         return part
 
-    model = fitted(kind, FRAME, y)
+    model = fitted(kind, training, y)
     table = (
         dd.from_pandas(FRAME, 3).map_partitions(counted, meta=FRAME.iloc[:0])
         if is_frame
@@ -122,3 +125,8 @@ def test_answers_read_nothing_until_they_are_computed(kind, is_frame):
     assert reads == []
     assert_array_equal(found.compute(scheduler="sync").round(8), model.predict(X).round(8))
     assert reads == [100] * 3
+
+
+def test_a_model_that_was_fitted_on_dask_can_be_pickled(kind):
+    model = pickle.loads(pickle.dumps(fitted(kind, da.from_array(X, (100, 2)), y)))
+    assert_allclose(answers(model, X), answers(fitted(kind, X, y), X), atol=1e-8)

@@ -41,9 +41,10 @@ def test_the_published_rule_joins_as_baggenstoss_does(monkeypatch):
 
     monkeypatch.setattr(moves, "merge_greedily", spy)
     for rule, expected in [("published", "published"), ("evidence", "exact")]:
-        joins.clear()
-        MixtureDensity(2, strategy=Merge(rule, "down")).fit(X)
-        assert joins == {expected}
+        for size in (None, 2):
+            joins.clear()
+            MixtureDensity(size, strategy=Merge(rule, "down")).fit(X)
+            assert joins == {expected}
 
 
 @pytest.mark.parametrize(("floor", "expected"), [("bias", [5, 1.25]), ("constraint", [4, 1])])
@@ -83,6 +84,7 @@ def test_false_alarm_rates_hold_on_new_rows(d, rng):
     for rate, slack in [(0.1, 1.3), (0.01, 1.8)]:
         assert rate / slack < model.is_anomaly(new, rate).mean() < rate * slack
     assert model.is_anomaly(new, 1e-4).mean() <= 1e-4
+    assert model.is_anomaly(truth.mean() + 30 * np.sqrt(np.diag(truth.covariance()))[None], 1e-4)
     assert_array_equal(model.predict(new) == -1, model.decision_function(new) < 0)
 
 
@@ -128,11 +130,14 @@ def test_a_small_table_keeps_its_rate_on_average(law, shape, rates, rng):
     assert np.mean([model.is_anomaly([[-60] * shape[1]]) for model in models]) > 0.9
 
 
-@pytest.mark.parametrize(("n", "rate", "least"), [(20, 1e-3, "0.005"), (10_000, 1e-6, "1e-05")])
+@pytest.mark.parametrize(
+    ("n", "rate", "least"), [(20, 1e-3, "0.005"), (300, 1e-4, "0.00033"), (10_000, 1e-6, "1e-05")]
+)
 def test_a_rate_that_the_rows_cannot_support_is_refused(n, rate, least, rng):
     model = MixtureDensity(false_alarm_rate=rate).fit(rng.standard_t(4, (n, 2)))
     with pytest.raises(ValueError, match=f"support rates from {least} up"):
         model.is_anomaly([[0, 0]])
+    assert model.is_anomaly([[1e9, 0]], float(least))
     assert least in model.summary().facts["Anomalies"] and model.plot().has_data()
 
 
@@ -153,12 +158,15 @@ def test_scattered_training_rows_are_flagged(count, d, box, rng):
     assert 0.002 < model.is_anomaly(ordinary).mean() < 0.016
 
 
-@pytest.mark.parametrize("name", ["wide cluster", "small clump", "heavy tail", "skewed"])
+@pytest.mark.parametrize(
+    "name", ["wide cluster", "very wide cluster", "small clump", "heavy tail", "skewed"]
+)
 def test_ordinary_rows_that_lie_far_out_are_not_taken_as_scattered(name, rng):
     normal = rng.normal(size=(23_000, 2))
     is_minor = rng.random((23_000, 1)) < 0.1
     table = {
         "wide cluster": np.where(is_minor, 20 + 3 * normal, normal),
+        "very wide cluster": np.where(is_minor, 200 + 40 * normal, normal),
         "small clump": normal + 20 * is_minor,
         "heavy tail": rng.standard_t(2, (23_000, 2)),
         "skewed": np.exp(normal),
@@ -191,3 +199,12 @@ def test_rows_with_gaps_raise_no_more_alarms(scale, rng):
 def test_a_very_wide_short_table_is_refused_at_once(kind, rng):
     with pytest.raises(ValueError, match="2,000 columns and only 60 rows"):
         ESTIMATORS[kind]().fit(rng.normal(size=(60, 2000)), np.arange(60) % 2)
+
+
+def test_a_long_heavy_tailed_table_keeps_its_lowest_rates(rng):
+    new = rng.standard_t(3, (1_000_000, 2))
+    models = [MixtureDensity().fit(rng.standard_t(3, (10_000, 2))) for _ in range(6)]
+    scores = [model.score_samples(new) for model in models]
+    for rate in (1e-3, 1e-4, 1e-5):
+        flagged = [own < model.threshold(rate) for own, model in zip(scores, models, strict=True)]
+        assert rate / 30 < np.mean(flagged) < 1.3 * rate

@@ -159,9 +159,10 @@ def test_no_component_on_one_grid_line():
 def test_heavy_overlap_is_not_cut_short():
     rng = np.random.default_rng(2)
     x = np.r_[rng.normal(0, 1, 4000), rng.normal(2, 1, 1000)][:, None]
-    model = GaussianMixture(2).fit(x)
+    model = GaussianMixture(2, init_params="kmeans", random_state=0).fit(x)
     patient = sklearn.mixture.GaussianMixture(2, tol=1e-9, max_iter=10_000, random_state=0).fit(x)
-    assert model.converged_ and 5000 * (patient.score(x) - model.score(x)) < 0.5
+    for own in (model, GaussianMixture(2).fit(x)):
+        assert own.converged_ and 5000 * (patient.score(x) - own.score(x)) < 0.5
 
 
 @pytest.mark.parametrize("seed", range(8))

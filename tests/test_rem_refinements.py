@@ -197,8 +197,7 @@ def test_the_end_of_a_tail_joins_its_cluster_and_a_far_group_does_not(rng):
     parts = mixnb.Mixture(weights, means, variances).components()
     body = rng.lognormal(0, 0.8, 3000)
     with_group = np.r_[body[body < 5.5], rng.normal(9, 0.7, 100)]
-    tail = parts._replace(means=np.array([[0.7], [1.8], [7.0]]))
-    assert len(set(join_components(Rows(body[:, None]), tail))) == 1
+    assert len(set(join_components(Rows(body[:, None]), parts))) == 1
     assert len(set(join_components(Rows(with_group[:, None]), parts))) == 2
 
 
@@ -240,10 +239,11 @@ def test_a_small_group_beside_a_large_heavy_tailed_one_is_found(seed, share):
     assert ari(truth == 6, labels == np.bincount(labels[truth == 6]).argmax()) > 0.9
 
 
-@pytest.mark.parametrize("name", ["rare flag", "skewed", "heavy tails"])
+@pytest.mark.parametrize("name", ["rare flag", "counts", "skewed", "heavy tails"])
 def test_a_long_table_of_one_group_has_no_valley(name, rng):
     table = {
         "rare flag": np.c_[rng.normal(size=(40_000, 3)), rng.random(40_000) < 0.03],
+        "counts": np.c_[rng.normal(size=(40_000, 2)), rng.poisson(2, 40_000)],
         "skewed": rng.exponential(size=(40_000, 3)),
         "heavy tails": rng.standard_t(3, (40_000, 3)),
     }[name]
@@ -257,3 +257,9 @@ def test_a_long_table_of_one_group_has_no_valley(name, rng):
         whole, sample, peaks, one.components(), np.zeros(1, int), spacing_floor(sample)
     )
     assert found[1].tolist() == [0]
+
+
+@pytest.mark.parametrize("n", [15_000, 40_000])
+def test_the_levels_of_a_count_make_no_small_clusters(n):
+    rng = np.random.default_rng(0)
+    assert fit(np.c_[rng.normal(size=(n, 2)), rng.poisson(2, n)]).n_clusters_ == 1

@@ -103,15 +103,26 @@ def test_survey_weights_on_rounded_rows_do_not_shatter_the_groups(d, seed):
     assert count(np.round(3 * table), weights) == size
 
 
-@pytest.mark.parametrize("strategy", ["rem", "merge", "em"])
 @pytest.mark.parametrize(
     "points", [[0, 1], [[0, 0], [5, 5]], [[0, 1], [0, 2]], [0, 5, 10], np.eye(6) * 3]
 )
-def test_a_few_points_seen_many_times_are_the_clusters(points, strategy):
+def test_a_few_points_seen_many_times_are_the_clusters(points):
     times = 500 - 80 * np.arange(len(points))
-    model = mixnb.MixtureClusterer(strategy=strategy).fit(np.repeat(points, times, axis=0))
+    model = mixnb.MixtureClusterer().fit(np.repeat(points, times, axis=0))
     assert sorted(np.bincount(model.labels_)) == sorted(times)
-    assert count(points, times, strategy=strategy) == len(points)
+    assert "few points" in model.summary().facts["Chosen"]
+    assert count(points, times) == len(points)
+
+
+@pytest.mark.parametrize("strays", [[[0, np.nan]], [[1, 0], [4, 6], [0.3, 1], [6, 5]]])
+def test_stray_rows_and_gaps_leave_two_points_two(strays):
+    assert count(np.r_[strays, np.repeat([[0, 0], [5, 5]], 500, axis=0)]) == 2
+
+
+def test_a_small_survey_and_a_pile_of_zeros_are_not_points(rng):
+    assert count(rng.normal(size=(9, 2)), np.full(9, 500)) == 1
+    assert count(np.r_[np.zeros(200), rng.exponential(size=8)]) <= 2
+    assert count(rng.integers(2, size=(2000, 3))) == 1
 
 
 def test_the_density_of_two_points_flags_what_lies_between():

@@ -9,8 +9,10 @@ import sys
 import threading
 import warnings
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import joblib
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,14 +69,15 @@ print(mixnb.Mixture([1], [0], [1]).pdf(0).round(4))
     assert in_python(program) == "[0.3989]"
 
 
-def test_a_cpu_quota_limits_the_threads(monkeypatch):
-    # joblib reads a container's quota, and gives this variable the same standing.
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    threads._usable_cores.cache_clear()
-    try:
-        assert threads.thread_limit() == joblib.cpu_count() == 1
-    finally:
-        threads._usable_cores.cache_clear()
+@pytest.mark.parametrize("quota", [1, 3])
+def test_a_cpu_quota_limits_the_threads(quota, monkeypatch):
+    assert threads._usable_cores() == joblib.cpu_count()  # which reads a container's quota
+    monkeypatch.setattr(threads, "_usable_cores", lambda: quota)
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 8)
+    monkeypatch.setattr(numba, "get_num_threads", lambda: 8)
+    threads.thread_limit()  # loads the libraries whose limits are set next
+    with threadpool_limits(8):
+        assert threads.thread_limit() == quota
 
 
 def test_a_log_gets_no_bar_and_a_terminal_counts_iterations(kind, capsys, monkeypatch):
@@ -187,3 +190,8 @@ def test_a_nan_name_in_a_frame_is_fitted_and_saved(tmp_path):
     mixture = mixnb.MixtureDensity().fit(pd.DataFrame(X, columns=["a", np.nan])).mixture_
     mixture.save(tmp_path / "m.json")
     assert np.array_equal(mixnb.Mixture.load(tmp_path / "m.json").logpdf(X), mixture.logpdf(X))
+
+
+def test_a_logger_may_stand_in_for_standard_error(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", SimpleNamespace(write=len, flush=int))
+    assert mixnb.MixtureClusterer().fit(X).n_clusters_ == 3

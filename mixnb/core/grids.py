@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['LIKE_GAPS', 'MEDIAN_OF_CHI_SQUARE', 'HEAVIEST', 'FEW_POINTS', 'MANY_TIMES', 'CLEARLY_RAGGED', 'UNEVEN', 'LEAST_ALONE',
-           'IN_RUNS', 'LEAST_LEVELS', 'next_cells', 'runs_of_four', 'kish_weight', 'raggedness', 'Tally', 'read_tally',
-           'cell_widths', 'even_offsets', 'spread_over_cells']
+__all__ = ['LIKE_GAPS', 'MEDIAN_OF_CHI_SQUARE', 'HEAVIEST', 'SHORT_SCALE', 'FEW_POINTS', 'MANY_TIMES', 'NEARLY_ALL',
+           'CLEARLY_RAGGED', 'UNEVEN', 'LEAST_ALONE', 'IN_RUNS', 'LEAST_LEVELS', 'next_cells', 'runs_of_four',
+           'kish_weight', 'raggedness', 'Tally', 'read_tally', 'cell_widths', 'spread_over_cells']
 
 # %% ../../nbs/core/11a_grids.ipynb #d1620527
 from typing import NamedTuple
@@ -73,20 +73,23 @@ def raggedness(weights: Floats) -> float:
     return float(np.median(differences**2 / (1 / weights @ [1, 9, 9, 1])) / MEDIAN_OF_CHI_SQUARE)
 
 # %% ../../nbs/core/11a_grids.ipynb #9f4dc9f8
-FEW_POINTS = 10  # distinct rows; more could as well be a small survey
-MANY_TIMES = 10  # the mean count at which repeats of a few points are no accident
+SHORT_SCALE = 10  # cells; too few to tell raggedness from shape
+FEW_POINTS = 6  # more could as well be a very small survey
+MANY_TIMES = 10  # the count at which the repeats of a point are no accident
+NEARLY_ALL = 0.98  # of the weight, which allows for a few stray rows
 CLEARLY_RAGGED = 3  # true counts pass this in about one table of a hundred
-UNEVEN = 2  # logs play down the heaviest survey weights, so they show about half of Kish's u
+# If measurements differ in weight, a median of logs finds about half of Kish's u.
+UNEVEN = 2
 LEAST_ALONE = 5  # rows with no neighbour; fewer say too little about their weights
 IN_RUNS = 0.5  # of the weight: most
 
 
 class Tally(NamedTuple):
-    """The weight of one measurement, and whether the rows fill a grid or are a few separate points."""
+    """The weight of one measurement, whether the rows fill a grid, and which are its few points if any."""
 
     unit: float
     fills_grid: bool = False
-    is_points: bool = False
+    points: tuple[int, ...] = ()
 
 
 def read_tally(values: Floats, weights: Floats) -> Tally:
@@ -98,12 +101,13 @@ def read_tally(values: Floats, weights: Floats) -> Tally:
 
     if weights[np.unique(runs)].sum() > IN_RUNS * weights.sum():
         least = min(1.0, weights.min())  # a histogram may be given as shares
-        ragged = raggedness(weights[runs]) if len(weights) > FEW_POINTS else 0
+        ragged = raggedness(weights[runs]) if len(weights) > SHORT_SCALE else 0
         is_counts = ragged <= CLEARLY_RAGGED * least
         return Tally(least if is_counts else UNEVEN * ragged, fills_grid=True)
-    if len(weights) <= FEW_POINTS and weights.mean() >= MANY_TIMES:
-        return Tally(1.0, is_points=True)
-    alone = np.setdiff1d(np.flatnonzero(neighbours.max(axis=0) < 0), neighbours)
+    points = np.flatnonzero((weights >= MANY_TIMES) & np.isfinite(values).all(axis=1))
+    if 1 < len(points) <= FEW_POINTS and weights[points].sum() >= NEARLY_ALL * weights.sum():
+        return Tally(1.0, points=tuple(points.tolist()))
+    alone = np.setdiff1d(np.flatnonzero(neighbours.max(axis=0, initial=-1) < 0), neighbours)
     unit = kish_weight(weights[alone]) if len(alone) >= LEAST_ALONE else weights.min()
     return Tally(max(1.0, unit))
 
@@ -122,19 +126,9 @@ def cell_widths(column: Floats) -> Floats:
     return np.asarray(np.interp(column, levels, widths), np.float64)
 
 
-def even_offsets(n: int, d: int) -> Floats:
-    """Points (n, d) in the unit cell about 0, of which any successive few are evenly spread.
-
-    This is Roberts's sequence, which steps by the powers of a generalised golden ratio.
-    """
-    ratio = 2.0
-    for _ in range(30):
-        ratio = (1 + ratio) ** (1 / (d + 1))
-    steps: Floats = ratio ** -np.arange(1.0, d + 1)
-    return np.arange(1.0, n + 1)[:, None] * steps % 1 - 0.5
-
-
 def spread_over_cells(values: Floats, cells: Ints) -> Floats:
     """A point in the cell of each of the distinct rows `values[cells]`."""
     widths = np.transpose([cell_widths(column) for column in values.T])
-    return values[cells] + widths[cells] * even_offsets(len(cells), values.shape[1])
+    # Evenly spaced points would tie in density, and hundreds of them would pass for peaks.
+    offsets = np.random.default_rng(0).uniform(-0.5, 0.5, (len(cells), values.shape[1]))
+    return values[cells] + widths[cells] * offsets

@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['CELLS_MATCHED', 'MANY_VALUES', 'NEARLY_ALL', 'VALUES_COUNTED', 'Contents', 'is_named_like_a_key', 'Repeats', 'Survey',
-           'text_error']
+__all__ = ['CELLS_MATCHED', 'MANY_VALUES', 'NEARLY_ALL', 'VALUES_COUNTED', 'Contents', 'is_named_like_a_key', 'Repeats',
+           'Inventory', 'text_error']
 
 # %% ../../nbs/core/13b_roles.ipynb #6d8ffdcb
 import re
@@ -61,7 +61,7 @@ class Contents(NamedTuple):
         if column.dtype.is_numeric() or column.dtype == nw.Boolean or holds_times(column):
             return Contents(len(column))
         if column.dtype in (nw.Categorical, nw.Enum):
-            return Contents(len(column), frozenset([str]))
+            return Contents(len(column), frozenset([] if column.is_null().all() else [str]))
         present = column.drop_nulls()
         typed = present.head(1) if column.dtype == nw.String else present
         types = frozenset(map(type, typed.to_list()))
@@ -102,18 +102,20 @@ class Contents(NamedTuple):
         return bool(self.types)
 
 # %% ../../nbs/core/13b_roles.ipynb #17d0ea61
+# The last, empty choice is for the nameless first column that R and Arrow give to row numbers.
 _SURE_NAME = re.compile(
-    r"(?i:(.*[-_ .])?id|idx|index|row([_ ]?(no|num|number))?|unnamed: 0)|.*[a-z](Id|ID)|"
+    r"(?i:(.*[-_ .]|u|uu|row)?id|idx|index|level_0|row([_ ]?(no|num|number))?|unnamed: 0)|.*[a-z](Id|ID)|"
 )
-_DOUBTFUL_NAME = re.compile(r"(?i:(.*[-_ .])?(idx|index|key))")
-MANY_VALUES = 20  # fewer values under a name such as `store_id` are a code for a few groups
+_KEY_NAME = re.compile(r"(?i:(.*[-_ .])?key)")
+_INDEX_NAME = re.compile(r"(?i:.*[-_ .](idx|index))")
+MANY_VALUES = 10  # fewer values under a name such as `store_id` are a code for a few groups
 NEARLY_ALL = 0.8  # of a key's cells differ, allowing for some repeated rows
 VALUES_COUNTED = 1000  # the lowest, so that the record stays small and ignores row order
 
 
 def is_named_like_a_key(name: Hashable) -> bool:
     """Whether the name alone makes a key possible."""
-    return any(pattern.fullmatch(str(name)) for pattern in (_SURE_NAME, _DOUBTFUL_NAME))
+    return any(pattern.fullmatch(str(name)) for pattern in (_SURE_NAME, _KEY_NAME, _INDEX_NAME))
 
 
 class Repeats(NamedTuple):
@@ -144,6 +146,12 @@ class Repeats(NamedTuple):
         lowest = dict(sorted(counts.items())[:VALUES_COUNTED])
         return Repeats(lowest, self.is_whole and other.is_whole)
 
+    @property
+    def fills_its_range(self) -> bool:
+        """Whether the values are numbers that take at least every second place, as row numbers do."""
+        values = sorted(value for value in self.counts if not isinstance(value, str))
+        return bool(values) and values[-1] - values[0] < 2 * len(values)
+
     def is_key(self, name: Hashable) -> bool:
         """Whether a column with this name and these values is a key."""
         n_values = len(self.counts)
@@ -151,27 +159,29 @@ class Repeats(NamedTuple):
         seldom_repeats = n_values > NEARLY_ALL * sum(self.counts.values())
         if _SURE_NAME.fullmatch(str(name)):
             return self.is_whole and (has_many or seldom_repeats)
+        if _INDEX_NAME.fullmatch(str(name)) and not self.fills_its_range:
+            return False
         return self.is_whole and has_many and seldom_repeats
 
 # %% ../../nbs/core/13b_roles.ipynb #a585e5f6
-class Survey(NamedTuple):
+class Inventory(NamedTuple):
     """The `Contents` of every column, and the `Repeats` of those that are named like keys."""
 
     contents: dict[Hashable, Contents]
     repeats: dict[Hashable, Repeats]
 
     @staticmethod
-    def of(frame: Any) -> Survey:
-        """The survey of a Narwhals frame."""
+    def of(frame: Any) -> Inventory:
+        """The inventory of a Narwhals frame."""
         columns = {name: frame.get_column(name) for name in frame.columns}
-        return Survey(
+        return Inventory(
             {name: Contents.of(column) for name, column in columns.items()},
             {name: Repeats.of(columns[name]) for name in filter(is_named_like_a_key, columns)},
         )
 
-    def plus(self, later: Survey) -> Survey:
-        """The survey of this part of a frame and the part after it."""
-        return Survey(
+    def plus(self, later: Inventory) -> Inventory:
+        """The inventory of this part of a frame and the part after it."""
+        return Inventory(
             {name: own.plus(later.contents[name]) for name, own in self.contents.items()},
             {name: own.plus(later.repeats[name]) for name, own in self.repeats.items()},
         )

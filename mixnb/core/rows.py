@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['packed', 'Rows']
+__all__ = ['packed', 'snapped', 'Rows']
 
 # %% ../../nbs/core/12_rows.ipynb #746b1744
 import operator
@@ -70,9 +70,9 @@ def _on_block(
     return block.without(here).fold(lambda rows, first: task(rows, start + first), combine)
 
 
-def _snapped(values: Floats) -> Floats:
+def snapped(values: Floats, bits: int = 30) -> Floats:
     """On a very fine grid, so that the rounding left by a change of units cannot break a tie."""
-    return np.round(values * 2.0**30) / 2.0**30
+    return np.round(values * 2.0**bits) / 2.0**bits
 
 
 def _with_background(parts: Components) -> Components:
@@ -201,7 +201,7 @@ class Rows:
         and with `spread` they are spread over their cells.
         """
         sample = self.distinct(size)
-        values, (unit, fills_grid, _) = _snapped(sample.cells), sample.tally
+        values, (unit, fills_grid, _) = snapped(sample.cells), sample.tally
         counts = sample.weights / unit
         if not fills_grid:
             return Rows(values, counts, None, self.on_pass, sample.origin, sample.is_partial)
@@ -210,7 +210,7 @@ class Rows:
         if not spread:
             return Rows(values[cells], np.ones(len(cells)), None, self.on_pass)
         return Rows(
-            _snapped(spread_over_cells(values, cells)),
+            snapped(spread_over_cells(values, cells)),
             np.ones(len(cells)),
             on_pass=self.on_pass,
             is_partial=True,
@@ -304,7 +304,7 @@ class Rows:
             self.is_partial
         ):  # thinning has parted the neighbours, and kept or dropped copies together
             return Tally(max(1.0, kish_weight(self.weights)))
-        return read_tally(_snapped(self.cells), self.weights)
+        return read_tally(snapped(self.cells), self.weights)
 
     @cached_property
     def has_gaps(self) -> bool:

@@ -16,7 +16,7 @@ import numpy as np
 
 from .checks import Floats, check_floats, unmasked
 from .frames import as_frame, frame_columns, plain_values
-from .roles import Survey
+from .roles import Inventory
 from mixnb.core.sources import (
     beside,
     by_partitions,
@@ -112,13 +112,13 @@ def _partition_values(names: Sequence[Hashable], what: str, part: Any) -> Floats
     return np.asarray(_frame_values(names, what, part)[:], np.float64)
 
 
-def _survey(X: Any) -> Survey:
+def _inventory(X: Any) -> Inventory:
     if not is_lazy(X):
-        return Survey.of(as_frame(X))
+        return Inventory.of(as_frame(X))
     from dask.base import compute
     from dask.delayed import delayed
 
-    return reduce(Survey.plus, compute(*map(delayed(_survey), X.to_delayed())))
+    return reduce(Inventory.plus, compute(*map(delayed(_inventory), X.to_delayed())))
 
 
 def _from_frame(
@@ -133,7 +133,7 @@ def _from_frame(
         return Table(plain, tuple(X.columns), frame)
     table = Table(None, None if names is None else tuple(names), frame)
     if names is None:
-        left_out = _survey(X).left_out(leave_text, leave_keys)
+        left_out = _inventory(X).left_out(leave_text, leave_keys)
         used = tuple(name not in left_out for name in frame.columns)
         names = tuple(compress(frame.columns, used))
         table = Table(None, names, frame, left_out, used=used if left_out else ())

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Units', 'column_moments', 'extent', 'EmptyColumn', 'describe']
+__all__ = ['Units', 'Moments', 'column_moments', 'extent', 'EmptyColumn', 'describe']
 
 # %% ../../nbs/core/10_units.ipynb #e9b9bd0a
 from typing import TYPE_CHECKING, NamedTuple
@@ -140,10 +140,21 @@ def _combined(first: Floats, second: Floats) -> Floats:
     )
 
 
-def column_moments(rows: Rows) -> Floats:
-    """The six figures of `_moments` for every column of the table, (6, columns)."""
-    return rows.fold(
-        lambda block, _: _moments(as_floats(block.source), block.row_weights), _combined
+class Moments(NamedTuple):
+    """For each column: its cells' weight, one value, the mean less that value, scatter and extremes."""
+
+    weight: Floats
+    origin: Floats
+    shift: Floats
+    scatter: Floats
+    low: Floats
+    high: Floats
+
+
+def column_moments(rows: Rows) -> Moments:
+    """The moments of every column of the table."""
+    return Moments(
+        *rows.fold(lambda block, _: _moments(as_floats(block.source), block.row_weights), _combined)
     )
 
 

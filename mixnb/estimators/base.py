@@ -130,12 +130,16 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
+    @property
+    def _reads_codes(self) -> bool:
+        return True
+
     def _training(self, X: Any, sample_weight: Any, y: Any = None) -> tuple[Table, Rows]:
         """A table that is fit to be fitted, and its weighted rows."""
         check_aligned(X, y=y, sample_weight=sample_weight)
         table = read_table(X, leave_text=self._leaves_text, leave_keys=self._leaves_keys)
         table, weights = self._weighted(table, sample_weight)
-        table = with_gaps_found(table, weights)
+        table = with_gaps_found(table, weights, self._reads_codes)
         return table, Rows(table.values, weights)
 
     def _weighted(self, table: Table, sample_weight: Any) -> tuple[Table, Any]:

@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from ..core.checks import Floats
+from ..core.frames import as_frame
 from ..core.sources import beside, is_lazy, unwrapped, with_lengths
 from ..core.tables import read_table, unchecked_table
 
@@ -42,7 +43,7 @@ def _on_chunk(
 def _lazily(function: Callable[..., Any], table: Any, example: Any) -> Any:
     """The Dask array of `function(chunk)`, whose rows are shaped like those of `example`."""
     return table.map_blocks(
-        lambda chunk, block_id: function(chunk, block_id),
+        function,
         chunks=(table.chunks[0], *example.shape[1:]),
         drop_axis=1,
         new_axis=list(range(1, example.ndim)),
@@ -60,7 +61,10 @@ def by_chunks(method: _Method) -> _Method:
             return method(self, X, *args, **keywords)
         self._check_fitted()
         options = dict(list(signature.bind(self, X, *args, **keywords).arguments.items())[2:])
-        table = unchecked_table(X, self._frame_names).values
+        names = self._frame_names
+        if names is None and hasattr(X, "map_partitions"):  # the model was fitted to an array
+            names = as_frame(X._meta).columns
+        table = unchecked_table(X, names).values
         width, seed = table.shape[1], None
         if "y" in options:
             y = options.pop("y")

@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['ROWS_COMPARED', 'SIGNIFICANT', 'keeps_to_itself', 'read_labels', 'MixtureClassifier']
+__all__ = ['ROWS_COMPARED', 'MOST_COMPARED', 'SIGNIFICANT', 'NARROW', 'keeps_to_itself', 'is_a_class', 'read_labels',
+           'MixtureClassifier']
 
 # %% ../../nbs/estimators/04_classifier.ipynb #abc20e52
 from dataclasses import replace
@@ -40,35 +41,48 @@ if TYPE_CHECKING:
     from mixnb.view.summary import Summary
 
 # %% ../../nbs/estimators/04_classifier.ipynb #860b650c
-ROWS_COMPARED = 2000
-SIGNIFICANT = 4  # standard errors; a mere marker falls this far short about once in 10,000 tables
+ROWS_COMPARED = 3000  # in all; enough to see a plain difference
+MOST_COMPARED = 50  # labels, so that each keeps some of those rows
+SIGNIFICANT = 3  # standard errors, which a class of ten rows can reach
+NARROW = 0.5  # of the labelled rows' variance; unlabelled rows have about as much as they do
 
 
-def keeps_to_itself(rows: Rows, marked: Any) -> bool:
-    """Whether the rows that are `marked` (n,) lie apart from the others."""
-    standard = without_outliers(rows)[0]
-    groups = [standard.where(own) for own in (marked, ~marked)]
-    if not standard.n_columns or not all(group.total for group in groups):
-        return False
-    samples = [group.distinct(ROWS_COMPARED // 2) for group in groups]
-    is_marked = np.repeat([True, False], [len(sample) for sample in samples])
-    pairs = nearest(Rows.joined(samples).values, 2, rows.on_pass)[1]
+def keeps_to_itself(marked: Rows, others: Rows) -> bool:
+    """Whether the `marked` rows seldom have one of the `others` as their nearest neighbour."""
+    is_marked = np.repeat([True, False], [len(marked), len(others)])
+    pairs = nearest(Rows.joined([marked, others]).values, 2, marked.on_pass)[1]
     n_mixed = (is_marked[pairs[:, 0]] != is_marked[pairs[:, 1]]).sum()
-    expected = 2 * len(is_marked) * is_marked.var()
+    chance = 2 * is_marked.var()
     # Two rows are often each other's nearest, which counts their pair twice.
-    return bool(
-        n_mixed < expected - SIGNIFICANT * np.sqrt(2 * expected * (1 - 2 * is_marked.var()))
+    error = np.sqrt(2 * len(pairs) * chance * (1 - chance))
+    return bool(n_mixed < len(pairs) * chance - SIGNIFICANT * error)
+
+
+def is_a_class(marked: Rows, classes: list[Rows]) -> bool:
+    """Whether the `marked` rows are one more class. All are standardised samples."""
+    labelled = Rows.joined(classes)
+    mean, covariance = labelled.moments
+    directions = np.array([own.moments[0] for own in classes]) - mean
+    marked_spread, labelled_spread = (
+        np.trace(directions @ own @ directions.T) for own in (marked.moments[1], covariance)
     )
+    is_narrow = marked_spread < NARROW * labelled_spread
+    return is_narrow and all(keeps_to_itself(marked, own) for own in classes)
 
 
 def _marker(distinct: pd.Series, labels: Any, rows: Rows) -> int | None:
     """-1 if that marks unlabelled rows. It must stand beside two or more classes, none negative."""
-    others = set(distinct) - {-1}
+    others = [c for c in distinct if c != -1]
     if not 1 < len(others) < len(distinct) or any(not isinstance(c, str) and c < 0 for c in others):
         return None
-    marked = _positions([-1], labels) == 0
-    if keeps_to_itself(rows, np.asarray(marked) if rows.is_small else marked):
-        return None
+    codes, standard = _positions([-1, *others], labels), without_outliers(rows)[0]
+    codes = np.asarray(codes) if rows.is_small else codes
+    groups = [standard.where(codes == c) for c in range(min(len(distinct), MOST_COMPARED))]
+    if standard.n_columns and all(group.total for group in groups):
+        size = ROWS_COMPARED // len(groups)
+        marked, *classes = (group.distinct(size) for group in groups)
+        if is_a_class(marked, classes):
+            return None
     advice = "Pass unlabelled=-1 to confirm it, or unlabelled=None if -1 is a class."
     warn(f"Rows labelled -1 are taken as unlabelled. {advice}", DataWarning)
     return -1
@@ -145,7 +159,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
     random_state : int, Generator or None
         For strategies that draw at random.
     progress : bool
-        Whether a fit that takes over two seconds shows a bar.
+        Whether a fit that takes over two seconds shows a bar, in a terminal or a notebook.
 
     Attributes
     ----------

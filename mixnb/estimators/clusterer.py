@@ -78,7 +78,7 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
     random_state : int, Generator or None
         For strategies that draw at random. The default one does not.
     progress : bool
-        Whether a fit that takes over two seconds shows a bar.
+        Whether a fit that takes over two seconds shows a bar, in a terminal or a notebook.
 
     Attributes
     ----------

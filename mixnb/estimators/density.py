@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 
 from ..core.checks import Flags, Floats, Ints, Seed, check_number
-from ..core.parts import Components
 from ..core.rows import Rows
 from ..core.tables import Table
 from .base import MixtureEstimator, as_fitted
@@ -45,10 +44,7 @@ def ordinary_scores(path: Path, rows: Rows) -> tuple[Floats, Floats, float]:
     scores, weights = held_out_scores(path, sample)
     if not sample.n_columns:
         return scores, weights, 0.0
-    parts = Components(
-        mixture.weights.copy(), *units.standardise(mixture.means, mixture.covariances)
-    )
-    if scattered := find_scattered(parts, sample):
+    if scattered := find_scattered(path.standardised(), sample):
         share = float(sample.row_weights[scattered.among(sample)].sum() / sample.total)
         order = np.argsort(scores)
         kept = order[np.cumsum(weights[order]) > share * weights.sum()]
@@ -74,7 +70,7 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
     random_state : int, Generator or None
         Seeds the fit and the stream of samples.
     progress : bool
-        Whether a fit that takes over two seconds shows a bar.
+        Whether a fit that takes over two seconds shows a bar, in a terminal or a notebook.
 
     Attributes
     ----------
@@ -206,6 +202,8 @@ class MixtureDensity(DensityMixin, MixtureEstimator):  # type: ignore[misc]
         rule = f"too few rows for a false-alarm rate under {self._thresholds.least_rate:.2g}"
         if self._keeps_its_rate:
             rule = f"log-density under {self.threshold():.4g}, for {self.false_alarm_rate:.3g} of ordinary rows"
+            if self.false_alarm_rate * self._thresholds.n_rows < 1:
+                rule += " at most; with so few rows the threshold is cautious, and misses mild anomalies"
         facts = model_facts(self.path_) | self._remarks | {"Anomalies": rule}
         return Summary(
             f"A density of {counted(self._n, 'row')}", facts, {"Close rivals": rivals(self.path_)}

@@ -193,6 +193,11 @@ class GaussianMixture(DensityMixin, TableEstimator):  # type: ignore[misc]
         )
         self.noise_weight_ = max(0.0, 1 - float(self.weights_.sum())) if self.noise else 0.0
 
+    @property
+    def _reads_codes(self) -> bool:
+        """With one of scikit-learn's own starts, the table is taken as scikit-learn takes it."""
+        return self.init_params == "auto"
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "means_")
 

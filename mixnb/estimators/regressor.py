@@ -9,7 +9,7 @@ from __future__ import annotations
 __all__ = ['read_targets', 'MixtureRegressor']
 
 # %% ../../nbs/estimators/03_regressor.ipynb #14af5673
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -31,7 +31,7 @@ from ..core.parts import Components
 from ..core.quantiles import cdf, quantiles, regions
 from ..core.rows import Rows
 from ..core.sources import beside, computed
-from ..core.tables import Table, read_rows, read_table
+from ..core.tables import Table, read_rows, read_table, read_weights
 from ..core.threads import in_parallel, serial_blas, spans
 from ..core.units import column_moments
 from .base import MixtureEstimator, as_fitted
@@ -55,15 +55,12 @@ def read_targets(y: Any, n_rows: int, names: Any = None, width: int | None = Non
     return table
 
 
-def _without_coded_targets(outputs: Table, weights: Any) -> tuple[Any, dict[str, str]]:
-    """Weights that drop each row whose y is a code such as -999, and a remark that says so."""
-    rows = Rows(outputs.values, weights)
-    if not (codes := find_codes(rows, column_moments(rows))):
-        return weights, {}
-    is_known = np.isfinite(blanked(outputs.values, codes)[:]).all(axis=1)
-    values = ", ".join(f"{code:.10g}" for code in sorted({code for _, code in codes}))
-    remarks = {"Rows left out because y is a code for a missing value": values}
-    return is_known * (1.0 if weights is None else weights), remarks
+def _known_only(targets: Any, codes: Sequence[tuple[int, float]], weights: Any) -> Any:
+    """Weights that drop each row whose target is one of the `codes`, such as -999."""
+    if not codes:
+        return weights
+    is_known = np.isfinite(blanked(targets, codes)[:]).all(axis=1)
+    return is_known * (1.0 if weights is None else weights)
 
 
 def _joint_names(inputs: Table, outputs: Table) -> tuple[Any, ...] | None:
@@ -113,7 +110,7 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
     random_state : int, Generator or None
         Seeds the fit and the stream of samples.
     progress : bool
-        Whether a fit that takes over two seconds shows a bar.
+        Whether a fit that takes over two seconds shows a bar, in a terminal or a notebook.
 
     Attributes
     ----------
@@ -151,8 +148,11 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         outputs, p = read_targets(y, len(given)), inputs.values.shape[1]
         joint = Table(beside([inputs.values, outputs.values]), _joint_names(inputs, outputs))
         table = inputs._replace(values=joint.values, names=joint.names)
-        weights, remarks = _without_coded_targets(outputs, given.weights)
-        rows = Rows(table.values, weights)
+        targets = Rows(outputs.values, given.weights)
+        codes = find_codes(targets, column_moments(targets))
+        rows = Rows(table.values, _known_only(outputs.values, codes, given.weights))
+        named = ", ".join(f"{code:.10g}" for code in sorted({code for _, code in codes}))
+        remarks = {"Rows left out because y is a code for a missing value": named} if codes else {}
         path = self._drive(table, Problem(rows, "density", size, p))
         report = path.chosen.report
         if report.run and report.run.status == "stalled":
@@ -165,6 +165,7 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         self.n_components_ = report.n_experts or self.mixture_.n_components
         # Predictions are made in standardised inputs and centred outputs, where offsets cost no digits.
         self._view = path.units.only(np.arange(p))
+        self._target_codes = codes
         self._origin, self._output_names = path.units.typical[p:], outputs.names
         self._flat = len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1
         self._whole = self._view.with_columns(np.arange(p, table.values.shape[1]))
@@ -366,7 +367,11 @@ class MixtureRegressor(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """R squared of the predicted means. To judge whole distributions, use `log_density`."""
         predicted = computed(self.predict(X))
-        return float(r2_score(computed(y), predicted, sample_weight=computed(sample_weight)))
+        targets = read_targets(computed(y), len(predicted), self._output_names).values[:]
+        weights = _known_only(
+            targets, self._target_codes, read_weights(computed(sample_weight), len(predicted))
+        )
+        return float(r2_score(targets, predicted, sample_weight=weights))
 
     def predict_frame(self, X: Any, q: ArrayLike = (0.05, 0.5, 0.95)) -> pd.DataFrame:
         """Each output's mean, standard deviation and quantiles `q` at each row, with X's index."""

@@ -72,9 +72,8 @@ def with_batch(model: TableEstimator, X: Any, sample_weight: Any) -> tuple[Table
     # Relative weights must mean the same in every batch.
     weights, unit = weights_and_unit(sample_weight, len(table.values), model._weight_unit)
     batch = Rows(table.values, weights)
-    codes = find_codes(batch, column_moments(batch))  # a batch may bring the first of them
-    table = table._replace(
-        values=blanked(table.values, codes), codes=(*table.codes, *codes), weight_unit=unit
-    )
-    batch = Rows(table.values, weights)
-    return table, Rows.joined([past, batch if batch.is_small else remembered(batch, None)])
+    rows = Rows.joined([past, batch if batch.is_small else remembered(batch, None)])
+    # A batch may bring the first of a code, which is judged against the earlier rows too.
+    codes = find_codes(rows, column_moments(rows)) if model._reads_codes else ()
+    table = table._replace(codes=(*table.codes, *codes), weight_unit=unit)
+    return table, Rows(blanked(rows.source, codes), rows.weights)

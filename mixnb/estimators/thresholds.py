@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['TAIL_ROWS', 'CEILING', 'DOUBTFUL_ROWS', 'HEAVIER', 'USUAL_RATE', 'STRETCH', 'FOLDS', 'ROWS_FOR_EACH_NUMBER',
-           'Thresholds', 'held_out_scores']
+__all__ = ['TAIL_ROWS', 'ORIGIN', 'LARGEST_EXPONENT', 'FLATTERED', 'HEAVIER', 'USUAL_RATE', 'STRETCH', 'FOLDS',
+           'ROWS_FOR_EACH_NUMBER', 'Thresholds', 'held_out_scores']
 
 # %% ../../nbs/estimators/02a_thresholds.ipynb #b4e58d33
 from typing import NamedTuple
@@ -17,17 +17,16 @@ import numpy as np
 from ..core.checks import Floats
 from ..core.covariance import Full
 from ..core.fitting import Fitter
-from ..core.grids import FEW_POINTS
-from ..core.parts import Components
 from ..core.rows import Rows
 from ..strategies.driver import Path
 from ..strategies.floor import rounding_floor
 
 # %% ../../nbs/estimators/02a_thresholds.ipynb #1710f3a6
 TAIL_ROWS = 10  # k: enough to measure a tail, and few enough to lie in it
-CEILING = 10  # nats above the highest score, so that a Gaussian's first few nats show no power law
-# These two hold the rate on lognormal and Student t tables of 30 to 2,000 rows.
-DOUBTFUL_ROWS = 20  # the rate is multiplied by n / (n + this)
+ORIGIN = 10  # nats above the highest score
+LARGEST_EXPONENT = 700  # that a float can hold
+# These two hold the rate on lognormal and Student t tables of 30 to 10,000 rows.
+FLATTERED = 0.25  # times the fourth root of n: the far rows that a fit has made to look ordinary
 HEAVIER = 1.2  # how many times more slowly the tail is taken to fall
 USUAL_RATE = 0.01  # is never refused; from under ten rows, it flags only the grossest anomalies
 STRETCH = 10  # how many times rarer than the rarest row a rate may be
@@ -44,12 +43,13 @@ class Thresholds(NamedTuple):
     def of(scores: Floats, weights: Floats) -> Thresholds:
         """The thresholds from log-densities (n,), and the number of rows (n,) that each stands for."""
         order, n_rows = np.argsort(scores), float(weights.sum())
-        return Thresholds(scores[order], np.cumsum(weights[order]) / (n_rows + 1), n_rows)
+        beneath = np.cumsum(weights[order]) + FLATTERED * n_rows**0.25
+        return Thresholds(scores[order], beneath / (n_rows + 1), n_rows)
 
     @property
     def least_rate(self) -> float:
-        """The lowest false-alarm rate that these rows support."""
-        return min(1 / (STRETCH * round(self.n_rows)), USUAL_RATE)
+        """The lowest false-alarm rate that these rows support, to the two digits that messages show."""
+        return min(float(f"{1 / (STRETCH * round(self.n_rows)):.2g}"), USUAL_RATE)
 
     def at(self, rate: float) -> float:
         """The log-density below which a row is an anomaly."""
@@ -59,16 +59,15 @@ class Thresholds(NamedTuple):
                 f"the threshold support rates from {self.least_rate:.2g} up. Pass a higher rate, or "
                 "rank the rows by score_samples."
             )
-        rate *= self.n_rows / (self.n_rows + DOUBTFUL_ROWS)
-        k = min(TAIL_ROWS, (len(self.scores) + 3) // 2, len(self.scores))
+        k = min(TAIL_ROWS, len(self.scores) // 2 + 1)  # the tail of a tiny table is its lower half
         if rate >= self.rates[k - 1]:
             return float(np.interp(rate, self.rates, self.scores))
-        ceiling = self.scores[-1] + CEILING
-        depths = np.log(ceiling - self.scores[:k])
+        origin = self.scores[-1] + ORIGIN
+        depths = np.log(origin - self.scores[:k])
         spread = (depths - depths[-1]).sum() + 1e-6  # so that equal scores do not flag themselves
         rarity = (self.rates[k - 1] / rate) ** HEAVIER * max(1, self.rates[0] / rate)
         further = spread * (rarity ** (1 / max(k - 1, 1)) - 1)
-        return float(ceiling - np.exp(min(depths[-1] + further, 700)))
+        return float(origin - np.exp(min(depths[-1] + further, LARGEST_EXPONENT)))
 
 # %% ../../nbs/estimators/02a_thresholds.ipynb #92357e6b
 FOLDS = 10
@@ -82,12 +81,10 @@ def held_out_scores(path: Path, sample: Rows) -> tuple[Floats, Floats]:
         return report.held_out[0] + units.log_jacobian, report.held_out[1]
     if not sample.n_columns:
         return mixture.logpdf(mixture.means).repeat(len(sample)), sample.weights
-    parts = Components(
-        mixture.weights.copy(), *units.standardise(mixture.means, mixture.covariances)
-    )
+    parts = path.standardised()
     rows = Rows(sample.filled(parts, np.random.default_rng(0)), sample.weights)
     scores = rows.evaluate(parts).log_density
-    if FEW_POINTS < len(rows) <= ROWS_FOR_EACH_NUMBER * parts.covariances.size:
+    if FOLDS <= len(rows) <= ROWS_FOR_EACH_NUMBER * parts.covariances.size and not report.is_points:
         floor = rounding_floor(sample.recorded_cells)
         for out in np.arange(len(rows)) % FOLDS == np.arange(FOLDS)[:, None]:
             fitter = Fitter(rows.subset(~out), report.family or Full(), floor, max_iter=5)

@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Role', 'ROWS_INSPECTED', 'POINT_WIDTH', 'MOST_CELLS', 'Problem', 'Step', 'Strategy', 'Path', 'order_by_means',
-           'prepared', 'renumber', 'in_user_units', 'check_size', 'drive']
+__all__ = ['Role', 'ROWS_INSPECTED', 'PLAINLY_VARIED', 'POINT_WIDTH', 'MOST_CELLS', 'Problem', 'Step', 'Strategy', 'Path',
+           'order_by_means', 'prepared', 'renumber', 'in_user_units', 'check_size', 'drive']
 
 # %% ../../nbs/strategies/01_driver.ipynb #e7573f1a
 import operator
@@ -24,7 +24,6 @@ from ..core.conditional import ConditionalMixture
 from ..core.covariance import EqualSpheres, Full, count_parameters
 from ..core.criteria import Evidence
 from ..core.fitting import Fit
-from ..core.grids import FEW_POINTS
 from ..core.mixture import Mixture
 from ..core.parts import Components
 from ..core.rows import Rows
@@ -157,6 +156,11 @@ class Path:
     def __repr__(self) -> str:
         return f"Path({len(self)} steps, chosen={self.chosen.mixture})"
 
+    def standardised(self) -> Components:
+        """The chosen mixture in the coordinates that the strategy worked in."""
+        weights, means, covariances = self.chosen.mixture.components()
+        return Components(weights, *self.units.standardise(means, covariances))
+
     def to_frame(self) -> pd.DataFrame:
         """One row a step: its size, role, score and single-valued diagnostics."""
         import pandas as pd
@@ -266,20 +270,22 @@ def in_user_units(
     )
 
 
+PLAINLY_VARIED = 20  # distinct rows in a hundred; a few points and their strays are fewer
 POINT_WIDTH = 0.1  # of the least distance between two points: narrow enough that none overlap
 
 
 def _point_masses(rows: Rows, problem: Problem) -> Components | None:
-    """One component for each distinct row, if the table is only a few points, each seen many times.
+    """One component for each point, if the table is nearly all copies of a few points.
 
     Such a table has no shape to search for. This includes a table whose rows are all the same.
     """
     if rows.n_columns == 0:
         return Components(np.ones(1), np.empty((1, 0)), np.empty((1, 0, 0)))
-    if problem.n_given or rows.fold(_most_distinct, max) > FEW_POINTS:
+    if problem.n_given or rows.fold(_most_distinct, max) > PLAINLY_VARIED:
         return None
-    points = rows.distinct(ROWS_INSPECTED)
-    if points.has_gaps or not points.tally.is_points or problem.size not in (None, len(points)):
+    sample = rows.distinct(ROWS_INSPECTED)
+    points = sample.subset(np.array(sample.tally.points, np.intp))
+    if not len(points) or problem.size not in (None, len(points)):
         return None
     distances = np.linalg.norm(points.cells[:, None] - points.cells, axis=2)
     variance = (POINT_WIDTH * distances[distances > 0].min()) ** 2
@@ -300,7 +306,8 @@ def _step_of_points(points: Components, rows: Rows, names: Sequence[Hashable] | 
     sums = rows.sums(points, diagonal=True)
     n_parameters = count_parameters(EqualSpheres(), *points.means.shape)
     evidence = Evidence(sums.log_likelihood, sums.entropy, n_parameters, rows.total)
-    return in_user_units(Step(Mixture(*points), evidence), rows, names)
+    step = Step(Mixture(*points), evidence, report=Report(is_points=True))
+    return in_user_units(step, rows, names)
 
 
 MOST_CELLS = 50_000_000  # in one mixture's covariances: 400 MB, of which a fit holds several
@@ -353,7 +360,9 @@ def drive(
         if problem.size:
             check_size(rows, problem.size)
         # With no input or no output left to vary, there is nothing to condition on.
-        n_given = int((rows.units.columns < problem.n_given).sum()) % max(rows.n_columns, 1)
+        n_given = int((rows.units.columns < problem.n_given).sum())
+        if n_given == rows.n_columns:
+            n_given = 0
         if n_given > 1:
             rows = _inputs_in_order(rows, n_given)
         found: Iterable[Step]

@@ -26,9 +26,10 @@ REDRAW = 0.2  # seconds between updates of the bar
 
 def is_interactive() -> bool:
     """Whether messages go to a terminal or a notebook."""
-    if sys.stderr is None:
-        return False
-    return sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")
+    is_terminal = getattr(sys.stderr, "isatty", None)  # a logger that stands in may lack it
+    return bool(is_terminal and is_terminal()) or type(sys.stderr).__module__.startswith(
+        "ipykernel"
+    )
 
 
 @cache  # so that it is said once

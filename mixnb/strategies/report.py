@@ -40,12 +40,13 @@ class Report:
     family : Family or None
         The shapes that the components were allowed.
     run : Run or None
+        How the iterations ended.
     n_averaged : int
         How many fits the mixture is an average of.
     n_experts : int or None
         For a conditional mixture, the size of the fit with the largest share.
     is_cross_validated : bool
-        Whether this is one of `softmax`'s recipes, which compete on held-out rows.
+        Set by `softmax` alone, whose candidates are compared on held-out rows.
     held_out : two arrays (n,), or None
         Each row's log-density from a fit that left it out, and its weight.
     n_directions : int or None
@@ -53,6 +54,9 @@ class Report:
     noise_columns : array or None
         The columns that were left out of the search.
     pruned : Pruned or None
+        Where the step lies on REM's pruning path.
+    is_points : bool
+        Whether the table was only a few repeated points, so that no strategy ran.
     """
 
     family: Family | None = None
@@ -64,3 +68,4 @@ class Report:
     n_directions: int | None = None
     noise_columns: Ints | None = None
     pruned: Pruned | None = None
+    is_points: bool = False

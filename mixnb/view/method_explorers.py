@@ -87,8 +87,9 @@ class REMExplorer(Explorer):
         step: Step = next(
             islice(copy(self._path(tuple(exemplars))), self.controls["pruned"].value, None)
         )
+        assert step.report.pruned is not None
         mixture = in_user_units(step, self._rows, self._names).mixture
-        plot_decision_graph(self._graph, step.info["exemplars"], ax=axes[0])
+        plot_decision_graph(self._graph, step.report.pruned.exemplars, ax=axes[0])
         axes[0].axvline(density, color="grey", linewidth=1)
         axes[0].axhline(distance, color="grey", linewidth=1)
         plot_mixture(
@@ -102,7 +103,9 @@ class REMExplorer(Explorer):
             replace(self._strategy, density_threshold=density, distance_threshold=distance),
         )
         toll = (
-            f", after a toll of {step.info['theta']:.3g}" if self.controls["pruned"].value else ""
+            f", after a toll of {step.report.pruned.theta:.3g}"
+            if self.controls["pruned"].value
+            else ""
         )
         return f"{mixture.n_components} of {len(exemplars)} exemplars{toll}."
 

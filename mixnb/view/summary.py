@@ -81,6 +81,8 @@ def model_facts(path: Path) -> dict[str, str]:
         "Model": model,
         "Chosen": f"by the {path.strategy} strategy, from {counted(len(path), 'model')}",
     }
+    if report.is_points:
+        facts["Chosen"] = "one for each of the few points that the rows repeat"
     if report.noise_columns is not None and len(report.noise_columns):
         names = step.mixture.columns or range(step.mixture.n_features)
         noise = [repr(names[a]) for a in report.noise_columns]

@@ -271,5 +271,7 @@ class REM:
         final = Step.of(found.best, "final", found.clusters, support=found.support[found.winner])
         if space:
             unused = problem.rows.units.columns[~space.axes.any(axis=1)]
-            final = final.reporting(n_directions=space.axes.shape[1], noise_columns=unused)
+            count = space.axes.shape[1]
+            final = replace(final, info={**final.info, "directions": count})
+            final = final.reporting(n_directions=count, noise_columns=unused)
         yield final

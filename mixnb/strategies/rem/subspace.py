@@ -16,7 +16,7 @@ import numpy as np
 
 from ...core.checks import Floats
 from ...core.parts import Components
-from ...core.rows import Rows
+from ...core.rows import Rows, snapped
 
 # %% ../../../nbs/strategies/rem/11_subspace.ipynb #7c4cfe22
 class Subspace(NamedTuple):
@@ -29,7 +29,7 @@ class Subspace(NamedTuple):
 
     def project(self, rows: Rows) -> Rows:
         """A sample's coordinates in the subspace."""
-        source = np.round(rows.values @ self.axes * 2.0**24) / 2.0**24
+        source = snapped(rows.values @ self.axes, bits=24)
         return replace(rows, source=source, view=None, recorded=None)
 
     def lift(self, parts: Components) -> Components:
