@@ -79,7 +79,7 @@ def compare(seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first", type=int, default=10_000, help="seeds under 1,000 were tuned on")
+    parser.add_argument("--first", type=int, default=20_000, help="lower seeds were tuned on")
     parser.add_argument("--count", type=int, default=400)
     options = parser.parse_args()
     warnings.simplefilter("ignore")

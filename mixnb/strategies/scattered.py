@@ -66,7 +66,7 @@ def cut_before_hump(values: Floats) -> float:
 # %% ../../nbs/strategies/02a_scattered.ipynb #61dddb12
 THIN = 30  # times less dense than the others; the far end of a skewed cluster is about 10
 MIDDLE = [0.1, 0.9]  # the quantiles between which a spread is measured
-MARGIN = 0.25  # of that spread, added at each end to make the whole range
+MARGIN = 0.4  # of that spread, added at each end: for a Gaussian, out to 2.3 deviations
 
 
 def _lies_behind(far: Floats, others: Floats) -> bool:
