@@ -78,7 +78,8 @@ def algebra(X):
     product = mixture.product(mixture)
     costs = mixnb.registry.names("cost")
     return {
-        "reduced": [product.reduce(5, cost).logpdf(X) for cost in costs],
+        "reduced": [product.reduce(5, cost, refine=False).logpdf(X) for cost in costs],
+        "refined": product.reduce(5).logpdf(X),
         "merged": product.merge().logpdf(X),
         "modes": mixture.modes(),
         "distance": mixture.l2_distance(product),
