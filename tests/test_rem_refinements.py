@@ -15,7 +15,7 @@ from mixnb.core.criteria import Evidence, bic
 from mixnb.core.fitting import Fit
 from mixnb.core.rows import Rows
 from mixnb.strategies.floor import spacing_floor
-from mixnb.strategies.rem.columns import dull_columns
+from mixnb.strategies.rem.columns import uninformative_columns
 from mixnb.strategies.rem.humps import one_hump, poisson_score
 from mixnb.strategies.rem.peaks import default_graph
 from mixnb.strategies.rem.ridgeline import join_components
@@ -134,14 +134,14 @@ def test_a_comb_is_not_dull():
     rng = np.random.default_rng(0)
     truth = np.arange(480) % 24
     X = np.c_[7 * (truth % 3), 7 * (truth // 3), np.zeros((480, 3))] + rng.normal(size=(480, 5))
-    dull = dull_columns(Rows(X).standardised().working_sample(480))
+    dull = uninformative_columns(Rows(X).standardised().working_sample(480))
     assert dull.tolist() == [False, False, True, True, True]
 
 
 def test_rounded_noise_is_dull():
     rng = np.random.default_rng(0)
     X = np.c_[rng.normal(0, 2, (900, 3)).round(), rng.integers(10, size=(900, 3))]
-    assert dull_columns(Rows(X).standardised().working_sample(900)).all()
+    assert uninformative_columns(Rows(X).standardised().working_sample(900)).all()
 
 
 def test_a_column_that_only_looks_dull_comes_back():
@@ -151,7 +151,7 @@ def test_a_column_that_only_looks_dull_comes_back():
     places = np.c_[[-25, -15, -5, 5, 15, 25], [2, -2, -2, 2, 2, -2]]
     X = np.c_[places[truth], np.zeros((240, 3))] + rng.normal(size=(240, 5)) * [1, 2.4, 1, 1, 1]
     X[:, 1] += X[:, 0] * -np.polyfit(X[:, 0], X[:, 1], 1)[0]
-    assert dull_columns(Rows(X).standardised().working_sample(240))[1]
+    assert uninformative_columns(Rows(X).standardised().working_sample(240))[1]
     assert fit(X).summary().facts["Columns that show no groups"] == "2, 3, 4"
 
 
@@ -181,7 +181,7 @@ def test_a_fixed_size_still_leaves_noise_out():
 @pytest.mark.parametrize("n", [57, 100, 151, 400])
 def test_the_screen_ignores_a_columns_sign(n):
     X = np.random.default_rng(n).uniform(size=(n, 300)) ** 1.15
-    one, other = (dull_columns(Rows(x).standardised().working_sample(n)) for x in (X, -X))
+    one, other = (uninformative_columns(Rows(x).standardised().working_sample(n)) for x in (X, -X))
     assert np.array_equal(one, other) and 0 < one.sum() < 300
 
 

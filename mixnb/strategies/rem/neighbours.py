@@ -26,7 +26,7 @@ from mixnb.core.lanes import (
 from ...core.rows import packed
 from ...core.threads import compiled, in_parallel, inlined, spans
 
-# %% ../../../nbs/strategies/rem/02_neighbours.ipynb #3b8e1a61
+# %% ../../../nbs/strategies/rem/02_neighbours.ipynb #c85b56ab
 @inlined
 def _squared_distances(x: Floats, g: int, i: int) -> Lanes:
     """From row i to each row of group g."""
@@ -42,36 +42,39 @@ def _scan(
     x: Floats, axis: int, ranks: Floats, limits: Floats, start: int, best: Floats, near: Ints
 ) -> None:
     """For rows from `start` on, keep in order the nearest rows ranked below each one's limit."""
-    found, last = aligned(1, 1, WIDE), best.shape[1] - 1
+    found = aligned(1, 1, WIDE)
+    last = best.shape[1] - 1
     for q in range(len(best)):
         i = start + q
-        for step in range(2 * len(x)):
-            right = step % 2 == 0
-            g = i // WIDE + (step // 2 if right else -1 - step // 2)
-            if step == 0:
-                open_left = open_right = True
+        open_left = open_right = True
+        for step in range(2 * len(x)):  # the row's own group, then left and right in turn
             if not (open_left or open_right):
                 break
+            right = step % 2 == 0
+            g = i // WIDE + (step // 2 if right else -1 - step // 2)
             gap = np.inf
             if 0 <= g < len(x):
                 gap = x[g, axis, 0 if right else WIDE - 1] - x[i // WIDE, axis, i % WIDE]
-            if step and gap * gap >= best[q, last]:
-                open_left, open_right = open_left and right, open_right and not right
+            if step > 0 and gap * gap >= best[q, last]:
+                if right:
+                    open_right = False
+                else:
+                    open_left = False
                 continue
-            squares = if_less(
-                wide(ranks, (g * WIDE,)), limits[i], _squared_distances(x, g, i), np.inf
-            )
+            group_ranks = wide(ranks, (g * WIDE,))
+            squares = if_less(group_ranks, limits[i], _squared_distances(x, g, i), np.inf)
             if any_less(squares, best[q, last]):
                 store(found, (0, 0, 0), squares)
                 for lane in range(WIDE):
-                    square, place = found[0, 0, lane], last
+                    square = found[0, 0, lane]
                     if square < best[q, last]:
+                        place = last  # an insertion sort
                         while place and best[q, place - 1] > square:
                             best[q, place], near[q, place] = best[q, place - 1], near[q, place - 1]
                             place -= 1
                         best[q, place], near[q, place] = square, g * WIDE + lane
 
-
+# %% ../../../nbs/strategies/rem/02_neighbours.ipynb #0bf506a6
 def nearest(
     values: Floats, k: int, on_pass: Callable[[], None], ranks: Ints | None = None
 ) -> tuple[Floats, Ints]:
@@ -80,22 +83,24 @@ def nearest(
     With `ranks` (n,), only rows of a lower rank count; if there are too few, the distance is inf.
     """
     n, d = values.shape
-    axis = int(np.argmax((np.diff(np.sort(values[:: 1 + n // 500].T)) > 0).sum(axis=1)))
+    some_rows = values[:: 1 + n // 500]
+    axis = int(np.count_nonzero(np.diff(np.sort(some_rows.T)) > 0, axis=1).argmax())
     order = np.argsort(values[:, axis], kind="stable")
     x = packed(values[order])
     limits = np.ones(n) if ranks is None else ranks[order].astype(np.float64)
     padded = np.r_[np.zeros(n) if ranks is None else limits, np.full(WIDE, np.inf)]
     best, near = np.full((n, k), np.inf), np.zeros((n, k), np.intp)
 
-    def one(span: tuple[int, int]) -> None:
+    def scan_span(span: tuple[int, int]) -> None:
         on_pass()
-        _scan(x, axis, padded, limits, span[0], best[slice(*span)], near[slice(*span)])
+        start, stop = span
+        _scan(x, axis, padded, limits, start, best[start:stop], near[start:stop])
 
-    list(in_parallel(one, spans(n, 0.03 * n * d + 30 * k)))
+    list(in_parallel(scan_span, spans(n, 0.03 * n * d + 30 * k)))  # a rough cost for each row
     back = np.argsort(order)
     return np.sqrt(best[back]), order[near[back]]
 
-# %% ../../../nbs/strategies/rem/02_neighbours.ipynb #2e5622ab
+# %% ../../../nbs/strategies/rem/02_neighbours.ipynb #efc85bf2
 @compiled
 def _kernel_sums(x: Floats, w: Floats, start: int, stop: int) -> Floats:
     sums = np.empty(stop - start)
@@ -112,10 +117,9 @@ def kernel_sums(values: Floats, weights: Floats, on_pass: Callable[[], None]) ->
     """For each row i, the sum over rows j of weights[j] * exp(-|x_i - x_j|**2 / 2)."""
     x, w = packed(values), packed(weights[:, None])
 
-    def one(span: tuple[int, int]) -> Floats:
+    def sum_span(span: tuple[int, int]) -> Floats:
         on_pass()
         return _kernel_sums(x, w, *span)
 
-    return np.concatenate(
-        list(in_parallel(one, spans(len(values), 0.1 * values.size + len(values))))
-    )
+    cost_per_row = 0.1 * values.size + len(values)
+    return np.concatenate(list(in_parallel(sum_span, spans(len(values), cost_per_row))))

@@ -16,7 +16,7 @@ from ...core.factors import cholesky
 from ...core.parts import Components
 from ...core.threads import compiled, inlined
 
-# %% ../../../nbs/strategies/rem/03_overlap.ipynb #64c91eec
+# %% ../../../nbs/strategies/rem/03_overlap.ipynb #7393c7b1
 def _quadratics(
     parts: Components, roots: Floats, inverses: Floats, v: Ints, j: Ints
 ) -> tuple[Floats, Floats, Floats]:
@@ -26,27 +26,35 @@ def _quadratics(
     diagonal = np.diagonal(A, axis1=1, axis2=2)
     m = 2 * np.log(parts.weights[j] / parts.weights[v]) + 2 * np.log(diagonal).sum(axis=1)
     m -= (b**2).sum(axis=(1, 2))
-    if np.count_nonzero(A) == diagonal.size:
+    if np.count_nonzero(A) == diagonal.size:  # already diagonal
         return m, 1 - diagonal**2, diagonal * b[:, :, 0]
     stretch, U = np.linalg.eigh(A.mT @ A)
     return m, 1 - stretch, (U.mT @ (A.mT @ b))[:, :, 0]
 
-# %% ../../../nbs/strategies/rem/03_overlap.ipynb #c08850ed
+# %% ../../../nbs/strategies/rem/03_overlap.ipynb #53bc1838
+@inlined
+def _reciprocal(z: complex) -> complex:
+    """1 / z, with a single real division."""
+    return z.conjugate() * (1 / (z.real**2 + z.imag**2))
+
+
 @inlined
 def _h(s: complex, m: float, a: Floats, u: Floats) -> tuple[complex, complex, complex]:
     """h and its first two derivatives."""
-    over_s = s.conjugate() * (1 / (s.real**2 + s.imag**2))
+    over_s = _reciprocal(s)
     value, slope, curve = m * s - cmath.log(s), m - over_s, over_s * over_s
-    product, turns = 1 + 0j, 0
+    product = 1 + 0j
+    turns = 0
     for k in range(len(a)):
         rest = 1 - 2 * a[k] * s
-        over = rest.conjugate() * (1 / (rest.real**2 + rest.imag**2))
+        over = _reciprocal(rest)
         pull = 2 * u[k] ** 2 * over
         value += pull * s * s
         slope += a[k] * over + 2 * pull * over * s * (1 - a[k] * s)
         curve += 2 * (a[k] ** 2 + pull) * over * over
         # One log serves many factors, if we count each crossing of the negative real axis.
-        was_upper, product = product.imag >= 0, product * rest
+        was_upper = product.imag >= 0
+        product = product * rest
         if was_upper == (rest.imag >= 0) and was_upper != (product.imag >= 0):
             turns += 1 if was_upper else -1
         if k == len(a) - 1 or not 1e-100 < abs(product.real) + abs(product.imag) < 1e100:
@@ -60,7 +68,8 @@ def _saddle(m: float, a: Floats, u: Floats) -> float:
     """The real minimiser of h, by Newton steps inside a shrinking bracket."""
     low, high = 0.0, np.inf
     for k in range(len(a)):
-        high = min(high, 0.5 / a[k]) if a[k] > 0 else high
+        if a[k] > 0:
+            high = min(high, 0.5 / a[k])
     s = min(0.5, high / 2)
     for _ in range(300):
         _, slope, curve = _h(complex(s), m, a, u)
@@ -72,36 +81,42 @@ def _saddle(m: float, a: Floats, u: Floats) -> float:
             s = 2 * low if high == np.inf else (low + high) / 2
     return s
 
-
+# %% ../../../nbs/strategies/rem/03_overlap.ipynb #825e24d5
 @compiled
 def log_tail(m: float, a: Floats, u: Floats, beat: float) -> float:
     """log Pr(Q > 0), or -inf if a quick bound shows that it is under `beat`."""
-    highest, constant = m, True
+    highest = m  # the largest value of Q
+    constant = True
     for k in range(len(a)):
-        constant = constant and a[k] == 0 and u[k] == 0
-        highest += -(u[k] ** 2) / a[k] if a[k] < 0 else 0.0 if a[k] == u[k] == 0 else np.inf
+        if a[k] != 0 or u[k] != 0:
+            constant = False
+            highest += -(u[k] ** 2) / a[k] if a[k] < 0 else np.inf
     if constant and abs(m) <= 1e-10:
         return math.log(0.5)
     if highest <= 0 or constant:
         return -np.inf if highest <= 0 else 0.0
     s = complex(_saddle(m, a, u))
     value, _, curve = _h(s, m, a, u)
-    top, tangent, area = value.real, 1j / math.sqrt(curve.real), 0.0
+    top = value.real
     if top + math.log(s.real) < beat:  # Chernoff's bound
         return -np.inf
+    tangent = 1j / math.sqrt(curve.real)
+    area = 0.0
     for eighths in range(1, 97):
-        y, move = eighths / 8, tangent / 8
+        y = eighths / 8
+        move = tangent / 8
         for _ in range(50):
             while (s + move).imag <= 0 < s.imag:
                 move *= 0.5
             s += move
             value, slope, _ = _h(s, m, a, u)
             miss = value - (top - y * y / 2)
-            over_slope = slope.conjugate() * (1 / (slope.real**2 + slope.imag**2))
+            over_slope = _reciprocal(slope)
             move = -miss * over_slope
             if abs(miss) < 1e-7 + 1e-14 * abs(top):
                 break
-        tangent, term = -y * over_slope, y * math.exp(-y * y / 2) * (s + move).imag
+        tangent = -y * over_slope
+        term = y * math.exp(-y * y / 2) * (s + move).imag
         area += term
         if not term > 1e-11 * area:
             break
@@ -110,7 +125,7 @@ def log_tail(m: float, a: Floats, u: Floats, beat: float) -> float:
         return min(0.0, top - math.log(2 * math.pi * curve.real) / 2)
     return min(0.0, top + math.log(area / (8 * math.pi)))
 
-# %% ../../../nbs/strategies/rem/03_overlap.ipynb #2bb1e8ca
+# %% ../../../nbs/strategies/rem/03_overlap.ipynb #a8d671ac
 @compiled
 def _log_bounds(weights: Floats, means: Floats, covariances: Floats) -> Floats:
     size, d = means.shape
@@ -139,9 +154,9 @@ def log_overlaps(parts: Components) -> Floats:
     bounds = _log_bounds(*parts)
     roots: Floats = np.asarray(np.linalg.cholesky(parts.covariances), np.float64)
     inverses = np.tril(np.linalg.inv(roots))
-    best, everyone = np.full(len(bounds), -np.inf), np.arange(len(bounds))
+    best = np.full(len(bounds), -np.inf)
     for rivals in np.argsort(-bounds, axis=1).T:
-        v = np.flatnonzero(np.minimum(bounds[everyone, rivals], 0) > best)
+        v = np.flatnonzero(np.minimum(bounds[np.arange(len(bounds)), rivals], 0) > best)
         if not v.size:
             break
         m, a, u = _quadratics(parts, roots, inverses, v, rivals[v])

@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['DecisionGraph', 'graph_of', 'usual_neighbours', 'published_graph', 'default_graph', 'generous_count',
-           'count_standing_out']
+__all__ = ['MAX_LOG', 'MAX_NEIGHBOURS', 'MOSTLY_GAPS', 'SPARE_EXEMPLARS', 'MAX_EXEMPLARS', 'ROWS_PER_EXEMPLAR', 'DecisionGraph',
+           'graph_of', 'usual_neighbours', 'published_graph', 'default_graph', 'generous_count', 'count_standing_out']
 
 # %% ../../../nbs/strategies/rem/01_peaks.ipynb #d12417b8
 import math
@@ -20,7 +20,10 @@ import numpy as np
 from ...core.checks import Flags, Floats, Ints
 from .neighbours import kernel_sums, nearest
 
-# %% ../../../nbs/strategies/rem/01_peaks.ipynb #45db737a
+# %% ../../../nbs/strategies/rem/01_peaks.ipynb #ad5cf232
+MAX_LOG = 700  # exp overflows a little above this
+
+
 @dataclass(frozen=True, eq=False)
 class DecisionGraph:
     """Each row's log-density (n,) and its distance to the nearest denser row (n,)."""
@@ -31,7 +34,7 @@ class DecisionGraph:
     @property
     def density(self) -> Floats:
         """Each row's density, (n,)."""
-        return np.exp(np.minimum(self.log_density, 700))
+        return np.exp(np.minimum(self.log_density, MAX_LOG))
 
     @property
     def log_prominence(self) -> Floats:
@@ -42,7 +45,8 @@ class DecisionGraph:
     def spread_over(self, used: Flags) -> DecisionGraph:
         """This graph of the `used` rows, in a longer table. The others get no density or distance."""
         graph = DecisionGraph(np.full(len(used), -np.inf), np.zeros(len(used)))
-        graph.log_density[used], graph.distance[used] = self.log_density, self.distance
+        graph.log_density[used] = self.log_density
+        graph.distance[used] = self.distance
         return graph
 
     def top(self, count: int) -> Ints:
@@ -52,6 +56,9 @@ class DecisionGraph:
     def above(self, density: float = 0.0, distance: float = 0.0) -> Ints:
         """The numbers of the rows strictly above both thresholds."""
         return np.flatnonzero((self.density > density) & (self.distance > distance))
+
+# %% ../../../nbs/strategies/rem/01_peaks.ipynb #a6f88d71
+MAX_NEIGHBOURS = 30  # more would blur the smaller clusters
 
 
 def graph_of(values: Floats, log_density: Floats, on_pass: Callable[[], None]) -> DecisionGraph:
@@ -64,7 +71,7 @@ def graph_of(values: Floats, log_density: Floats, on_pass: Callable[[], None]) -
 
 def usual_neighbours(n: float) -> int:
     """The default k: the square root of the number of rows, from 2 to 30."""
-    return max(2, min(30, math.isqrt(int(n))))
+    return max(2, min(MAX_NEIGHBOURS, math.isqrt(int(n))))
 
 
 def published_graph(
@@ -79,7 +86,8 @@ def published_graph(
 
     The kernel's `bandwidth` defaults to the mean distance to the `n_neighbors`-th nearest row.
     """
-    (n, d), total = values.shape, weights.sum()
+    n, d = values.shape
+    total = weights.sum()
     if density == "knn" or bandwidth is None:
         k = n_neighbors or usual_neighbours(total)
         if k > total:
@@ -88,24 +96,30 @@ def published_graph(
         place = (np.cumsum(weights[near], axis=1)[:, :-1] < k).sum(axis=1)
         radius = distances[np.arange(n), place]
         bandwidth = float(radius @ weights / total) or 1.0
-    with np.errstate(divide="ignore"):
-        if density == "knn":
+    if density == "knn":
+        with np.errstate(divide="ignore"):
             return graph_of(values, -np.log(radius), on_pass)
     log_sums = np.log(kernel_sums(values / bandwidth, weights, on_pass) / total)
     return graph_of(values, log_sums - d * math.log(bandwidth * math.sqrt(2 * math.pi)), on_pass)
 
-# %% ../../../nbs/strategies/rem/01_peaks.ipynb #eb70f256
+# %% ../../../nbs/strategies/rem/01_peaks.ipynb #021eed87
+MOSTLY_GAPS = 0.7  # with this share of rows incomplete, the rest cannot stand for the table
+SPARE_EXEMPLARS = 10  # pruning can remove an exemplar, but cannot add one
+MAX_EXEMPLARS = 400  # pruning compares every pair of them
+ROWS_PER_EXEMPLAR = 4  # so that each has some rows to fit
+
+
 def default_graph(
     values: Floats,
     on_pass: Callable[[], None] = lambda: None,
-    most_neighbours: int = 30,
+    most_neighbours: int = MAX_NEIGHBOURS,
     gappy: Flags | None = None,
 ) -> DecisionGraph:
     """The decision graph of distinct, standardised rows (n, d), by mean neighbour distance.
 
     Rows marked `gappy` take no part, unless they are most of the table.
     """
-    if gappy is not None and 0 < gappy.mean() < 0.7:
+    if gappy is not None and 0 < gappy.mean() < MOSTLY_GAPS:
         return default_graph(values[~gappy], on_pass, most_neighbours).spread_over(~gappy)
     k = min(len(values), usual_neighbours(len(values)), most_neighbours)
     radius = nearest(values, k, on_pass)[0].sum(axis=1) / max(1, k - 1)
@@ -114,18 +128,13 @@ def default_graph(
 
 
 def generous_count(graph: DecisionGraph) -> int:
-    """How many exemplars to start from: at most 400, and one for four rows."""
-    return max(
-        1,
-        min(
-            10 + int((graph.log_prominence > 0).sum()),
-            400,
-            int(np.count_nonzero(graph.distance)) // 4,
-        ),
-    )
+    """How many exemplars to start from."""
+    wanted = int((graph.log_prominence > 0).sum()) + SPARE_EXEMPLARS
+    n_distinct = int(np.count_nonzero(graph.distance))
+    return max(1, min(wanted, MAX_EXEMPLARS, n_distinct // ROWS_PER_EXEMPLAR))
 
 
 def count_standing_out(graph: DecisionGraph) -> int:
     """What the eye would pick: the rows, two or more, above the widest gap in prominence."""
-    ranked = np.minimum(graph.log_prominence[graph.top(generous_count(graph) + 1)], 700)
+    ranked = np.minimum(graph.log_prominence[graph.top(generous_count(graph) + 1)], MAX_LOG)
     return int(np.diff(ranked[1:]).argmin()) + 2 if len(ranked) > 2 else 1

@@ -25,9 +25,11 @@ def _intervals(costs: Floats, delta: Floats, asked: Ints, after: float) -> tuple
     """
     starts, ends = np.zeros(len(costs)), np.full(len(costs), np.inf)
     for i in range(len(costs)):
-        j, start, end = asked[i], 0.0, np.inf
+        j = asked[i]
+        start, end = 0.0, np.inf
         for v in range(len(delta)):
-            dearer, flatter = costs[i, v] - costs[i, j], delta[j] - delta[v]
+            dearer = costs[i, v] - costs[i, j]
+            flatter = delta[j] - delta[v]
             if flatter > 0:
                 end = dearer / flatter if dearer < end * flatter else end
             elif flatter < 0:
@@ -47,13 +49,14 @@ def _first_gap(costs: Floats, delta: Floats, j: int, covered: float) -> float:
     real = np.flatnonzero(ends > 0)
     order = real[np.argsort(starts[real])]
     reach = np.maximum.accumulate(np.r_[covered, ends[order]])
-    return reach[np.argmax(np.r_[starts[order] > reach[:-1], True])]
+    is_gap = np.r_[starts[order] > reach[:-1], True]
+    return reach[is_gap.argmax()]
 
 # %% ../../../nbs/strategies/rem/04_pruning.ipynb #2dc9cbec
 class Removal(NamedTuple):
-    """Which component goes, and at what toll.
+    """Which component goes, and at what penalty.
 
-    `theta` is NaN if no toll empties any. `prices` (K,), added to a row's costs, make its cheapest
+    `theta` is NaN if no penalty empties any. `prices` (K,), added to a row's costs, make its cheapest
     component the one that takes it.
     """
 
@@ -67,7 +70,8 @@ def first_to_empty(costs: Floats, log_delta: Floats, weights: Floats) -> Removal
     largest = log_delta.max()
     # Dividing by the largest overlap only rescales t, and keeps tiny overlaps from vanishing.
     delta = np.exp(log_delta - largest) if largest > -np.inf else np.zeros(len(log_delta))
-    owners, reach = costs.argmin(axis=1), np.zeros(len(delta))
+    owners = costs.argmin(axis=1)
+    reach = np.zeros(len(delta))  # lower bounds on T
     np.maximum.at(reach, owners, _intervals(costs, delta, owners, 0.0)[1])
     exact = set()
     while (j := int(np.lexsort((-delta, reach))[0])) not in exact and reach[j] < np.inf:
@@ -75,12 +79,14 @@ def first_to_empty(costs: Floats, log_delta: Floats, weights: Floats) -> Removal
         exact.add(j)
     if reach[j] < np.inf:
         with np.errstate(over="ignore", divide="ignore"):
-            theta = float(np.exp(np.log(reach[j] * weights.sum()) - (largest if reach[j] else 0)))
+            theta = float(np.exp(np.log(reach[j] * weights.sum()) - largest)) if reach[j] else 0.0
         prices = (reach[j] * (1 + 1e-12) + 1e-12) * delta
     else:
-        two = np.partition(costs, 1, axis=1)
-        losses = np.bincount(owners, weights * (two[:, 1] - two[:, 0]), len(delta))
-        j, theta, prices = int(losses.argmin()), np.nan, np.zeros(len(delta))
+        cheapest = np.partition(costs, 1, axis=1)
+        losses = np.bincount(owners, weights * (cheapest[:, 1] - cheapest[:, 0]), len(delta))
+        j = int(losses.argmin())
+        theta = np.nan
+        prices = np.zeros(len(delta))
     prices[j] = np.inf
     return Removal(j, theta, prices)
 

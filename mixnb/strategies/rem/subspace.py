@@ -6,19 +6,25 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Subspace', 'is_wide', 'subspace_along', 'subspace_of']
+__all__ = ['MAX_COLUMNS', 'ROWS_PER_COLUMN', 'MIN_AXES', 'USUAL_AXES', 'MAX_AXES', 'SHARP_DROP', 'MIN_VARIANCE', 'ROWS_PER_AXIS',
+           'BIMODAL', 'MIN_LEVELS', 'UNEXPLAINED', 'MAX_EXTRA_COLUMNS', 'Subspace', 'is_wide', 'subspace_along',
+           'count_axes', 'bimodal_columns', 'subspace_of']
 
-# %% ../../../nbs/strategies/rem/11_subspace.ipynb #44dd737c
+# %% ../../../nbs/strategies/rem/11_subspace.ipynb #ea768c11
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.checks import Floats
+from ...core.checks import Floats, Ints
 from ...core.parts import Components
 from ...core.rows import Rows, snapped
 
-# %% ../../../nbs/strategies/rem/11_subspace.ipynb #7c4cfe22
+# %% ../../../nbs/strategies/rem/11_subspace.ipynb #0a17b498
+MAX_COLUMNS = 14  # in many more, distances all look alike
+ROWS_PER_COLUMN = 4  # with fewer, the rows cannot fix a covariance over every column
+
+
 class Subspace(NamedTuple):
     """Orthonormal `axes` (d, r); the regression of all columns on them (d, r); and what it leaves."""
 
@@ -40,43 +46,68 @@ class Subspace(NamedTuple):
 
 def is_wide(n: float, d: int) -> bool:
     """Whether a table of n rows and d columns needs a subspace."""
-    return d > 14 or (d > 3 and n < 4 * d)
+    return d > MAX_COLUMNS or (d > 3 and n < ROWS_PER_COLUMN * d)
 
 
 def subspace_along(axes: Floats, sample: Rows) -> Subspace:
     """The subspace with these orthonormal `axes` (d, r)."""
-    (mean, covariance), d = sample.moments, sample.n_columns
-    inner, outside = axes.T @ covariance @ axes, np.eye(d) - axes @ axes.T
+    mean, covariance = sample.moments
+    inner = axes.T @ covariance @ axes
+    outside = np.eye(sample.n_columns) - axes @ axes.T
     loadings = axes + outside @ covariance @ axes @ np.linalg.pinv(inner, hermitian=True)
     rest = outside @ (covariance - loadings @ inner @ loadings.T) @ outside
     # With few rows, most of the other directions would have no variance at all.
     rest += outside * (1e-6 + np.trace(rest) / len(sample))
     return Subspace(axes, loadings, mean - loadings @ axes.T @ mean, (rest + rest.T) / 2)
 
+# %% ../../../nbs/strategies/rem/11_subspace.ipynb #7a180bc8
+MIN_AXES, USUAL_AXES, MAX_AXES = 4, 8, 24  # room for several groups, and few enough to search
+SHARP_DROP = 2.5  # a ratio of successive variances, which marks where the signal ends
+MIN_VARIANCE = 0.3  # of one column's; a drop among smaller variances marks nothing
+ROWS_PER_AXIS = 5  # and twice that beyond the usual number, so that the rows can fix the axes
+
+
+def count_axes(variances: Floats, n: int) -> int:
+    """How many principal components to keep, given their falling `variances` (d,) in n rows."""
+    count = int(np.clip((variances > 1).sum(), MIN_AXES, USUAL_AXES))
+    most = min(MAX_AXES, USUAL_AXES + n // (2 * ROWS_PER_AXIS))
+    further = np.maximum(variances[USUAL_AXES : most + 1], 1e-9)
+    drops = np.where(further[:-1] > MIN_VARIANCE, further[:-1] / further[1:], 0)
+    if drops.max(initial=0) > SHARP_DROP:
+        count = USUAL_AXES + 1 + int(drops.argmax())
+    return min(count, max(1, n // ROWS_PER_AXIS))
+
+# %% ../../../nbs/strategies/rem/11_subspace.ipynb #dce26afb
+BIMODAL = 2.6  # somewhat under a Gaussian's 3
+MIN_LEVELS = 20  # flags and short scales have humps by nature, which says nothing about groups
+UNEXPLAINED = 0.25  # of a column's variance; with less left over, the axes show it already
+MAX_EXTRA_COLUMNS = 4  # so that the subspace stays small
+
+
+def bimodal_columns(sample: Rows) -> Ints:
+    """The numbers of the columns that have two humps, the plainest case first."""
+    mean, covariance = sample.moments
+    shares = sample.row_weights / sample.total
+    gaps = sample.values - mean
+    spread = np.maximum(np.diag(covariance), 1e-12)
+    squares = gaps * gaps / spread
+    scores = shares @ (squares * squares) - (shares @ (squares * gaps)) ** 2 / spread
+    n_levels = (np.diff(np.sort(sample.values[:200], axis=0), axis=0) > 1e-6).sum(axis=0)
+    is_graded = n_levels > min(MIN_LEVELS, len(sample) / 3)
+    columns = np.flatnonzero(is_graded & (scores < BIMODAL - 10 / np.sqrt(len(sample))))
+    return columns[np.argsort(scores[columns], kind="stable")]
+
 
 def subspace_of(sample: Rows) -> Subspace:
     """The subspace for a standardised sample."""
-    shares, d = sample.row_weights / sample.total, sample.n_columns
     mean, covariance = sample.moments
-    gaps = sample.values - mean
     variances, axes = (np.flip(array, -1) for array in np.linalg.eigh(covariance))
-    count, floor = int(np.clip((variances > 1).sum(), 4, 8)), np.maximum(variances, 1e-9)
-    drops = (floor[8:-1] / floor[9:])[: min(16, len(sample) // 10)] * (floor[8:-1] > 0.3)[
-        : min(16, len(sample) // 10)
-    ]
-    count = min(
-        9 + int(drops.argmax()) if drops.max(initial=0) > 2.5 else count, max(1, len(sample) // 5)
-    )
-    axes = axes[:, :count] * np.where(shares @ (gaps @ axes[:, :count]) ** 3 < 0, -1, 1)
-    spread = np.maximum(np.diag(covariance), 1e-12)
-    squares = gaps * gaps / spread
-    humps = shares @ (squares * squares) - (shares @ (squares * gaps)) ** 2 / spread
-    unexplained = 1 - axes**2 @ variances[:count] / spread
-    # Flags and short scales have humps by nature, which says nothing about groups.
-    graded = (np.diff(np.sort(sample.values[:200], axis=0), axis=0) > 1e-6).sum(axis=0) > min(
-        20, len(sample) / 3
-    )
-    telling = (humps < 2.6 - 10 / np.sqrt(len(sample))) & (unexplained > 0.25) & graded
-    extra = [a for a in np.argsort(humps, kind="stable") if telling[a]][:4]
-    axes = np.linalg.qr(np.c_[np.eye(d)[:, extra], axes])[0] if extra else axes
+    count = count_axes(variances, len(sample))
+    # An eigenvector's sign is arbitrary, so each is turned to have a positive skew.
+    skews = (sample.row_weights / sample.total) @ ((sample.values - mean) @ axes[:, :count]) ** 3
+    axes = axes[:, :count] * np.where(skews < 0, -1, 1)
+    unexplained = 1 - axes**2 @ variances[:count] / np.maximum(np.diag(covariance), 1e-12)
+    extra = [a for a in bimodal_columns(sample) if unexplained[a] > UNEXPLAINED]
+    if extra:
+        axes = np.linalg.qr(np.c_[np.eye(sample.n_columns)[:, extra[:MAX_EXTRA_COLUMNS]], axes])[0]
     return subspace_along(axes, sample)

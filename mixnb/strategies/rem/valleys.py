@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['ROWS_AT_PEAK', 'BINS_PER_DEVIATION', 'SMOOTHING', 'LEAST_DISTANCE', 'TUBE', 'MARGIN', 'DEEP', 'SIGNIFICANT',
-           'ACROSS_STEPS', 'HINTED', 'Line', 'lines_to_peaks', 'valley', 'part_small_groups']
+           'ACROSS_STEPS', 'HINTED', 'Line', 'lines_to_peaks', 'valley', 'real_valleys', 'part_small_groups']
 
-# %% ../../../nbs/strategies/rem/13a_valleys.ipynb #944ff19b
+# %% ../../../nbs/strategies/rem/13a_valleys.ipynb #0a14ed45
 import operator
 from collections.abc import Iterator
 from functools import partial
@@ -20,10 +20,11 @@ from ...core.checks import Floats, Ints
 from ...core.parts import Components
 from ...core.rows import Rows
 from ..floor import rounding_floor
+from .humps import banks
 
-# %% ../../../nbs/strategies/rem/13a_valleys.ipynb #a58c3fa6
+# %% ../../../nbs/strategies/rem/13a_valleys.ipynb #a42e5185
 ROWS_AT_PEAK = 8  # averaged for m: fewer than the smallest group that a sample can show
-BINS_PER_DEVIATION = 16
+BINS_PER_DEVIATION = 16  # so that the smoothing spans two bins
 SMOOTHING = 0.125  # of the host's deviation: enough to quiet the counts, and narrower than a valley
 LEAST_DISTANCE = 1.0  # host deviations; a nearer peak is the host's own
 TUBE = 3  # times the variance of the rows at the peak, which takes in most of their group
@@ -59,7 +60,7 @@ class Line(NamedTuple):
         bins, weights = bins[counted].astype(np.intp), weights[counted]
         return np.array([np.bincount(bins, own, n_bins) for own in (weights, weights**2)], float)
 
-
+# %% ../../../nbs/strategies/rem/13a_valleys.ipynb #f884982b
 def lines_to_peaks(
     sample: Rows, labels: Ints, peaks: Ints, floor: Floats, blur: Floats
 ) -> Iterator[Line]:
@@ -79,8 +80,8 @@ def lines_to_peaks(
                 width = TUBE * white.var(axis=0).sum() + (whitener**2 @ blur).sum()
                 yield Line(host, mean, whitener, gap / distance, distance, width)
 
-# %% ../../../nbs/strategies/rem/13a_valleys.ipynb #938e426b
-DEEP = 0.6  # of the height of the lower bank
+# %% ../../../nbs/strategies/rem/13a_valleys.ipynb #17deaa9a
+DEEP = 0.6  # of the height of the bank; with many rows, even a slight dip is significant
 SIGNIFICANT = 4.0  # standard errors, since many peaks and places are tried
 
 
@@ -92,17 +93,17 @@ def valley(line: Line, counts: Floats, blur: Floats, errors: float) -> float | N
     width = BINS_PER_DEVIATION * np.sqrt(SMOOTHING**2 + (line.heading @ line.whitener) ** 2 @ blur)
     heights, squares = gaussian_filter1d(counts, width, axis=1)
     variances = squares / (2 * np.sqrt(np.pi) * width)
-    banks = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
-    bottom = int((banks - heights).argmax())
-    bank, low = banks[bottom], heights[bottom]
+    bank_heights = banks(heights)
+    bottom = int((bank_heights - heights).argmax())
+    bank, low = bank_heights[bottom], heights[bottom]
     error = np.sqrt((bank + low) * variances.sum() / max(heights.sum(), 1e-300))
     place = (bottom + 0.5) / BINS_PER_DEVIATION - MARGIN
     is_valley = low < DEEP * bank and bank - low > errors * error
     return place if is_valley and 0 < place < line.distance else None
 
-# %% ../../../nbs/strategies/rem/13a_valleys.ipynb #d3478777
+# %% ../../../nbs/strategies/rem/13a_valleys.ipynb #a5577513
 ACROSS_STEPS = 5  # times the rounding's variance, so that the steps of a count blur into a slope
-HINTED = 1.0  # standard errors
+HINTED = 1.0  # standard errors; few, since the whole table has the last word
 
 
 def _all_counts(lines: list[Line], labels: Ints, rows: Rows) -> list[Floats]:
@@ -116,6 +117,25 @@ def _block_counts(
     return np.hstack(_all_counts(lines, block.evaluate(parts, clusters).labels, block))
 
 
+def real_valleys(
+    whole: Rows, sample: Rows, peaks: Ints, parts: Components, clusters: Ints, floor: Floats
+) -> Iterator[tuple[Line, float]]:
+    """Each line on which the whole table has a valley, and the valley's place."""
+    labels = sample.evaluate(parts, clusters).labels
+    blur = ACROSS_STEPS * rounding_floor(sample.recorded_cells)
+    lines = list(lines_to_peaks(sample, labels, peaks, floor, blur))
+    seen = zip(lines, _all_counts(lines, labels, sample), strict=True)
+    hints = [(line, counts) for line, counts in seen if valley(line, counts, floor + blur, HINTED)]
+    if not hints:
+        return
+    lines = [line for line, _ in hints]
+    ends = np.cumsum([counts.shape[1] for _, counts in hints])
+    every = whole.fold(partial(_block_counts, lines, parts, clusters), operator.add)
+    for line, counts in zip(lines, np.hsplit(every, ends[:-1]), strict=True):
+        if (cut := valley(line, counts, floor + blur, SIGNIFICANT)) is not None:
+            yield line, cut
+
+# %% ../../../nbs/strategies/rem/13a_valleys.ipynb #afc187d5
 def _beyond(
     line: Line, cut: float, parts: Components, clusters: Ints, block: Rows, _: int
 ) -> Floats:
@@ -130,19 +150,10 @@ def part_small_groups(
     whole: Rows, sample: Rows, peaks: Ints, parts: Components, clusters: Ints, floor: Floats
 ) -> tuple[Components, Ints]:
     """The components and their clusters, with a new cluster for each peak that a valley cuts off."""
-    labels = sample.evaluate(parts, clusters).labels
-    blur = ACROSS_STEPS * rounding_floor(sample.recorded_cells)
-    lines = list(lines_to_peaks(sample, labels, peaks, floor, blur))
-    seen = zip(lines, _all_counts(lines, labels, sample), strict=True)
-    hints = [(line, counts) for line, counts in seen if valley(line, counts, floor + blur, HINTED)]
-    if not hints:
-        return parts, clusters
-    lines, ends = [line for line, _ in hints], np.cumsum([counts.shape[1] for _, counts in hints])
-    every = whole.fold(partial(_block_counts, lines, parts, clusters), operator.add)
-    parted, new_clusters, cuts = parts, clusters.copy(), list[tuple[Line, float]]()
-    for line, counts in zip(lines, np.hsplit(every, ends[:-1]), strict=True):
-        if (cut := valley(line, counts, floor + blur, SIGNIFICANT)) is None:
-            continue
+    parted = parts
+    new_clusters = clusters.copy()
+    cuts: list[tuple[Line, float]] = []
+    for line, cut in real_valleys(whole, sample, peaks, parts, clusters, floor):
         sums = whole.fold(partial(_beyond, line, cut, parts, clusters), operator.add)
         mean = sums[0, 1:] / sums[0, 0]
         if any(other.host == line.host and other.places(mean[None])[0] > at for other, at in cuts):
