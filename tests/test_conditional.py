@@ -14,7 +14,7 @@ from support import random_mixture, seeds
 from mixnb import Bounds, MixtureRegressor, registry
 from mixnb.core.conditional import Experts, Predictor, as_gated, as_joint
 from mixnb.core.rows import Rows
-from mixnb.strategies.conditional.experts import Prior, Task, fit_experts, raw_moments
+from mixnb.strategies.conditional.experts import ExpertPrior, Task, fit_experts, raw_moments
 from mixnb.strategies.conditional.gates import (
     Gates,
     covariance_step,
@@ -81,7 +81,7 @@ def test_one_iteration_reference_values():
         h[:, 0], [0.99998987, 0.99992515, 0.37754067, 0.07585818, 0.00000137], atol=1e-8
     )
     start, sums = task.ce_step(as_joint(gates.components(), experts))
-    experts = fit_experts(raw_moments(sums), Prior.none(1, 1), task.floor)
+    experts = fit_experts(raw_moments(sums), ExpertPrior.none(1, 1), task.floor)
     expected = [-0.41371843, 0.81239554, 0.54969074, -0.62349335, 0.85340481, 0.02326045]
     assert_allclose(np.concatenate([np.ravel(part) for part in experts]), expected, atol=1e-8)
     new, _ = improve_gates(task, gates, raw_moments(sums), registry.get("bound", "piece-wise"))

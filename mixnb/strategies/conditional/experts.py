@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['raw_moments', 'Prior', 'fit_experts', 'Gated', 'Task']
+__all__ = ['MOST_INPUTS', 'IGNORED', 'STRONG_RIDGE', 'raw_moments', 'ExpertPrior', 'fit_experts', 'Task', 'Gated', 'widened']
 
 # %% ../../../nbs/strategies/conditional/01_experts.ipynb #b3597a3f
 from dataclasses import dataclass, replace
@@ -26,64 +26,56 @@ from ..floor import GIVEN_FLOOR, rounding_floor
 from ..merge.strategy import Merge
 from ..starts import k_means
 
-# %% ../../../nbs/strategies/conditional/01_experts.ipynb #54b1378a
+# %% ../../../nbs/strategies/conditional/01_experts.ipynb #952b9dae
 def raw_moments(sums: Sums) -> Floats:
     """Each component's sum of h (1, z)(1, z)', as (K, d + 1, d + 1)."""
     size, d = sums.centres.shape
     result = np.empty((size, d + 1, d + 1))
     firsts = sums.shifts + sums.counts[:, None] * sums.centres
-    result[:, 0, 0], result[:, 0, 1:], result[:, 1:, 0] = sums.counts, firsts, firsts
-    cross = (
-        sums.centres[:, :, None] * firsts[:, None] + sums.shifts[:, :, None] * sums.centres[:, None]
-    )
+    result[:, 0, 0] = sums.counts
+    result[:, 0, 1:] = result[:, 1:, 0] = firsts
+    cross = sums.centres[:, :, None] * firsts[:, None]
+    cross += sums.shifts[:, :, None] * sums.centres[:, None]
     result[:, 1:, 1:] = sums.scatters + cross
     return result
 
-
-class Prior(NamedTuple):
+# %% ../../../nbs/strategies/conditional/01_experts.ipynb #d5ab3d4c
+class ExpertPrior(NamedTuple):
     """B0 (q, p + 1), the diagonal of kappa (p + 1,), Psi (q, q) and nu."""
 
     base: Floats
     ridge: Floats
     scatter: Floats
-    rows: float
+    n_rows: float
 
     @staticmethod
-    def none(p: int, q: int) -> Prior:
+    def none(p: int, q: int) -> ExpertPrior:
         """Plain least squares, with just enough ridge for collinear columns."""
-        return Prior(np.zeros((q, p + 1)), np.full(p + 1, 1e-10), np.zeros((q, q)), 1e-10)
+        return ExpertPrior(np.zeros((q, p + 1)), np.full(p + 1, 1e-10), np.zeros((q, q)), 1e-10)
 
     def log_density(self, experts: Experts) -> float:
         """The prior's part in the objective."""
         gaps = np.concatenate([experts.intercepts[:, :, None], experts.slopes], axis=2) - self.base
         spread = np.linalg.solve(experts.noise, self.scatter + (gaps * self.ridge) @ gaps.mT)
-        return (
-            -float(
-                self.rows * np.linalg.slogdet(experts.noise)[1].sum() + np.einsum("kaa->", spread)
-            )
-            / 2
-        )
+        log_determinants = np.linalg.slogdet(experts.noise)[1]
+        return -float(self.n_rows * log_determinants.sum() + np.einsum("kaa->", spread)) / 2
 
 
-def fit_experts(moments: Floats, prior: Prior, floor: Floats) -> Experts:
+def fit_experts(moments: Floats, prior: ExpertPrior, floor: Floats) -> Experts:
     """The best experts for `raw_moments`, with no noise axis shorter than sqrt(floor) (q,)."""
-    cut, pull = len(prior.ridge), prior.base * prior.ridge
-    inputs, cross = moments[:, :cut, :cut] + np.diag(prior.ridge), moments[:, cut:, :cut] + pull
+    cut = len(prior.ridge)  # (1, x) comes before it, and y after
+    pull = prior.base * prior.ridge
+    inputs = moments[:, :cut, :cut] + np.diag(prior.ridge)
+    cross = moments[:, cut:, :cut] + pull
     coefficients = np.asarray(np.linalg.solve(inputs, cross.mT).mT, np.float64)
-    scatter = (
-        moments[:, cut:, cut:] - coefficients @ cross.mT + (prior.scatter + pull @ prior.base.T)
-    )
-    noise = at_least(scatter / (moments[:, :1, :1] + prior.rows), floor)
+    scatter = moments[:, cut:, cut:] - coefficients @ cross.mT
+    scatter += prior.scatter + pull @ prior.base.T
+    noise = at_least(scatter / (moments[:, :1, :1] + prior.n_rows), floor)
     return Experts(coefficients[:, :, 0], coefficients[:, :, 1:], noise)
 
-# %% ../../../nbs/strategies/conditional/01_experts.ipynb #6ed00053
-class Gated(NamedTuple):
-    """A fitted model as joint components, its conditional log-likelihood, and how the fit ended."""
-
-    joint: Components
-    log_likelihood: float
-    n_iter: int
-    converged: bool
+# %% ../../../nbs/strategies/conditional/01_experts.ipynb #d4486d4b
+MOST_INPUTS = 8  # in a start, more inputs are shrunk to weigh as this many, so y still counts
+IGNORED = 1e-3  # the scale of the inputs in a start that looks at y alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,16 +92,12 @@ class Task:
 
         A gate needs every input, so missing ones are drawn from a joint mixture fitted by exact EM.
         """
+        floor = rounding_floor(rows.cells[:, p:]) + 1e-9
         if rows.has_gaps:
             rng = np.random.default_rng(0)
             *_, last = Merge(average=False).steps(Problem(rows, "density", None, p), rng)
-            floor = rounding_floor(rows.cells[:, p:]) + 1e-9
-            return Task(
-                replace(rows, source=rows.filled(last.mixture.components(), rng), view=None),
-                p,
-                floor,
-            )
-        return Task(rows, p, rounding_floor(rows.cells[:, p:]) + 1e-9)
+            rows = replace(rows, source=rows.filled(last.mixture.components(), rng), view=None)
+        return Task(rows, p, floor)
 
     @cached_property
     def inputs(self) -> Rows:
@@ -119,44 +107,52 @@ class Task:
     def ce_step(self, joint: Components) -> tuple[float, Sums]:
         """The conditional log-likelihood, and the sums of (x, y) under h."""
         self.rows.on_pass(1)
-        sums, gates = self.rows.sums(joint), joint.marginal(np.arange(self.p))
+        sums = self.rows.sums(joint)
+        gates = joint.marginal(np.arange(self.p))
         return sums.log_likelihood - self.inputs.sums(gates, diagonal=True).log_likelihood, sums
 
     def start(self, size: int, rng: np.random.Generator, outputs_only: bool = False) -> Sums:
-        """The sums for k-means labels of (x, y). Many inputs count as much as eight, all together."""
-        shrink = 1e-3 if outputs_only else min(1, 8 / self.p) ** 0.5
+        """The sums for k-means labels of (x, y)."""
+        shrink = IGNORED if outputs_only else min(1, MOST_INPUTS / self.p) ** 0.5
         stretch = np.where(np.arange(self.rows.n_columns) < self.p, shrink, 1.0)
         stretched = replace(self.rows, source=self.rows.values * stretch, view=None)
         sums = nearest_sums(stretched, k_means(stretched, min(size, len(stretched)), rng))
         scatters = sums.scatters / np.outer(stretch, stretch)
-        return sums._replace(
-            shifts=sums.shifts / stretch, scatters=scatters, centres=sums.centres / stretch
-        )
+        shifts, centres = sums.shifts / stretch, sums.centres / stretch
+        return sums._replace(shifts=shifts, scatters=scatters, centres=centres)
 
-    def widened(self, model: Gated, ridge: Floats | None = None) -> Gated:
-        """The model with each expert's noise raised to what new rows will show.
-
-        An expert with H rows and f effective coefficients fits its own rows too well, by a factor of
-        about (H / (H - f)) ** 2 in variance (Craven and Wahba, 1979).
-        """
-        gates, experts = as_gated(model.joint, self.p)
-        inputs = raw_moments(self.rows.sums(model.joint))[:, : self.p + 1, : self.p + 1]
-        used = np.einsum(
-            "kaa->k",
-            np.linalg.solve(
-                inputs + np.diag(np.full(self.p + 1, 1e-4) if ridge is None else ridge), inputs
-            ),
-        )
-        factor = (inputs[:, 0, 0] + 1) / np.maximum(inputs[:, 0, 0] + 1 - used, 1)
-        # A strong ridge has already put part of that into the noise.
-        power = 1.5 if ridge is not None and ridge[-1] > 1 else 2
-        return model._replace(
-            joint=as_joint(
-                gates, experts._replace(noise=experts.noise * factor[:, None, None] ** power)
-            )
-        )
+    def starts(self, size: int, count: int, rng: np.random.Generator) -> list[Sums]:
+        """Several starts. k-means follows the layout of x, so every other one looks at y alone."""
+        return [self.start(size, rng, outputs_only=i % 2 == 1) for i in range(count)]
 
     def joint_em(self, start: Sums) -> Fit:
         """Plain EM on (x, y)."""
         floor = np.r_[np.full(self.p, GIVEN_FLOOR), self.floor]
-        return Fitter(self.rows, Full(), floor, False, 0.1, max_iter=60, tol=1e-3).run(start)
+        fitter = Fitter(self.rows, Full(), floor, blurred=False, prior=0.1, max_iter=60, tol=1e-3)
+        return fitter.run(start)
+
+# %% ../../../nbs/strategies/conditional/01_experts.ipynb #ee4da242
+STRONG_RIDGE = 1  # worth more than a row; it has already put part of the factor into the noise
+
+
+class Gated(NamedTuple):
+    """A fitted model as joint components, its conditional log-likelihood, and how the fit ended."""
+
+    joint: Components
+    log_likelihood: float
+    n_iter: int
+    converged: bool
+
+
+def widened(task: Task, model: Gated, ridge: Floats | None = None) -> Gated:
+    """The model with each expert's noise raised to what new rows will show."""
+    cut = task.p + 1
+    ridge = np.full(cut, 1e-4) if ridge is None else ridge
+    inputs = raw_moments(task.rows.sums(model.joint))[:, :cut, :cut]
+    n_effective = np.einsum("kaa->k", np.linalg.solve(inputs + np.diag(ridge), inputs))
+    counts = inputs[:, 0, 0] + 1
+    factor = counts / np.maximum(counts - n_effective, 1)
+    power = 1.5 if ridge[-1] > STRONG_RIDGE else 2
+    gates, experts = as_gated(model.joint, task.p)
+    noise = experts.noise * factor[:, None, None] ** power
+    return model._replace(joint=as_joint(gates, experts._replace(noise=noise)))

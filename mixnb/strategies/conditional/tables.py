@@ -15,7 +15,7 @@ import numpy as np
 from ...core.checks import Floats
 from ...core.registry import register
 
-# %% ../../../nbs/strategies/conditional/02_tables.ipynb #26b0f89b
+# %% ../../../nbs/strategies/conditional/02_tables.ipynb #5b0672bf
 def _supremum(ratio: Callable[[Floats], Floats], grid: Floats, *limits: float) -> float:
     from scipy.optimize import minimize_scalar
 
@@ -23,9 +23,8 @@ def _supremum(ratio: Callable[[Floats], Floats], grid: Floats, *limits: float) -
     best = int(values.argmax())
     if not 0 < best < len(grid) - 1 or values[best] <= values[best + 1]:
         return max(*limits, float(values[best]))
-    found = minimize_scalar(
-        lambda u: -ratio(u), tuple(grid[best - 1 : best + 2]), method="brent", tol=1e-6
-    )
+    bracket = tuple(grid[best - 1 : best + 2])
+    found = minimize_scalar(lambda u: -ratio(u), bracket, method="brent", tol=1e-6)
     return max(*limits, -float(found.fun))
 
 
@@ -39,9 +38,11 @@ def exact_F(t: float) -> float:
     at_contact = (t * t - 1) / 2
     if t <= -np.sqrt(3) or 0 <= t <= np.sqrt(3):
         return max(at_contact, 0.0)
-    return _supremum(
-        lambda s: (np.expm1(s * t - s * s / 2) - s * t) / s**2, _LENGTHS, 0.0, at_contact
-    )
+
+    def ratio(s: Floats) -> Floats:
+        return (np.expm1(s * t - s * s / 2) - s * t) / s**2
+
+    return _supremum(ratio, _LENGTHS, 0.0, at_contact)
 
 
 def exact_V(rho: float) -> float:
@@ -54,7 +55,7 @@ def exact_V(rho: float) -> float:
 
     return _supremum(ratio, _LOG_PRECISIONS, b, b * b)
 
-# %% ../../../nbs/strategies/conditional/02_tables.ipynb #db034612
+# %% ../../../nbs/strategies/conditional/02_tables.ipynb #5642d91a
 _EDGE, _STEPS = 12, 128  # the tables end at 12, with this many entries to a unit
 _KNOTS = np.arange(-_EDGE * _STEPS, _EDGE * _STEPS + 1) / _STEPS
 
@@ -74,7 +75,8 @@ def _look_up(table: Floats, t: Floats) -> Floats:
 
 def log_F(t: Floats) -> Floats:
     """log F, never too low."""
-    logs, far = _look_up(_tables()[0], t), np.abs(t) > _EDGE
+    logs = _look_up(_tables()[0], t)
+    far = np.abs(t) > _EDGE
     square = t[far] ** 2
     logs[far] = np.where(t[far] > 0, square / 2 - np.log(square - 3), np.log((square - 1) / 2))
     return logs
