@@ -15,7 +15,7 @@ from .checks import Floats
 from .registry import register
 from .threads import compiled, inlined
 
-# %% ../../nbs/core/23_joins.ipynb #0c280efe
+# %% ../../nbs/core/23_joins.ipynb #2d1507a9
 class Join(Protocol):
     """How two covariances become one: the registry kind "join"."""
 
@@ -31,12 +31,11 @@ def _rotate_in(root: Floats, row: Floats) -> None:
         if length > 0:
             cos, sin = root[a, a] / length, row[a] / length
             for b in range(a, len(row)):
-                root[a, b], row[b] = (
-                    cos * root[a, b] + sin * row[b],
-                    cos * row[b] - sin * root[a, b],
-                )
+                upper, lower = root[a, b], row[b]
+                root[a, b] = cos * upper + sin * lower
+                row[b] = cos * lower - sin * upper
 
-# %% ../../nbs/core/23_joins.ipynb #2e6a57e8
+# %% ../../nbs/core/23_joins.ipynb #53288de3
 @register("join", "exact")
 @compiled
 def exact(share: float, first: Floats, second: Floats, gap: Floats) -> Floats:
@@ -46,7 +45,7 @@ def exact(share: float, first: Floats, second: Floats, gap: Floats) -> Floats:
     for a in range(d):
         for b in range(d):
             root[a, b] = math.sqrt(share) * first[a, b]
-    for a in range(d + 1):
+    for a in range(d + 1):  # the d rows of the second root, and then the gap
         for b in range(d):
             row[b] = math.sqrt(1 - share) * (second[a, b] if a < d else math.sqrt(share) * gap[b])
         _rotate_in(root, row)

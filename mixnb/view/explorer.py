@@ -22,10 +22,11 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     """Named `controls`, a `picture` and a `message`. A subclass writes `draw`."""
 
     def __init__(self, controls: dict[str, Any], n_panels: int, below: Sequence[Any] = ()) -> None:
-        self.controls, self.n_panels, self._busy = controls, n_panels, False
-        self.picture = widgets.Image(
-            format="png", layout={"max_width": "100%", "width": f"{460 * n_panels}px"}
-        )
+        self.controls = controls
+        self.n_panels = n_panels
+        self._busy = False
+        layout = {"max_width": "100%", "width": f"{460 * n_panels}px"}
+        self.picture = widgets.Image(format="png", layout=layout)
         self.message = widgets.HTML()
         self.message.add_class("tex2jax_ignore").add_class("mathjax_ignore")
         rows = widgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
@@ -50,24 +51,20 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             return
         self._busy = True
         try:
+            figure = Figure((4.6 * self.n_panels, 3.7), dpi=100)
             # Fixed margins: measuring the labels for a layout would double the time.
-            figure, width = Figure((4.6 * self.n_panels, 3.7), dpi=100), 1 / self.n_panels
-            axes = [
-                figure.add_axes(((i + 0.17) * width, 0.14, 0.8 * width, 0.79))
-                for i in range(self.n_panels)
-            ]
+            width = 1 / self.n_panels
+            boxes = [((i + 0.17) * width, 0.14, 0.8 * width, 0.79) for i in range(self.n_panels)]
+            axes = [figure.add_axes(box) for box in boxes]
             with warnings.catch_warnings(record=True, action="always") as caught:
                 words = self.draw(axes)
             figure.savefig(png := io.BytesIO(), format="png", pil_kwargs={"compress_level": 1})
             self.picture.value = png.getvalue()
-            notes = dict.fromkeys(
-                str(note.message) for note in caught if issubclass(note.category, UserWarning)
-            )
-            self.message.value = escape(" ".join([words, *notes]))
+            notes = [str(note.message) for note in caught if issubclass(note.category, UserWarning)]
+            self.message.value = escape(" ".join([words, *dict.fromkeys(notes)]))
         except Exception as error:  # whatever a plugin raises, the controls must go on working
-            self.message.value = (
-                f'<span role="alert" style="color: #B3261E">{escape(str(error))}</span>'
-            )
+            text = escape(str(error))
+            self.message.value = f'<span role="alert" style="color: #B3261E">{text}</span>'
         finally:
             self._busy = False
 
@@ -78,18 +75,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
 def slider(name: str, value: float, low: float, high: float) -> Any:
     """A slider that reports when it is let go. It takes whole numbers if `high` is one."""
-    kind, step = (
-        (widgets.IntSlider, 1)
-        if isinstance(high, int)
-        else (widgets.FloatSlider, (high - low) / 200 or 1.0)
-    )
-    digits = "d" if isinstance(high, int) else ".3g"
-    return kind(
-        value,
-        min=low,
-        max=high,
-        step=step,
-        description=name,
-        continuous_update=False,
-        readout_format=digits,
-    )
+    shared = {"min": low, "max": high, "description": name, "continuous_update": False}
+    if isinstance(high, int):
+        return widgets.IntSlider(value, **shared)
+    step = (high - low) / 200 or 1.0
+    return widgets.FloatSlider(value, step=step, readout_format=".3g", **shared)
