@@ -15,17 +15,62 @@ website:
       - section: Tutorials
         contents: tutorials/*.ipynb
       - section: Estimators
-        contents: estimators/*.ipynb
+        contents:
+          - estimators/04_clusterer.ipynb
+          - estimators/05_density.ipynb
+          - estimators/07_regressor.ipynb
+          - estimators/09_classifier.ipynb
+          - estimators/11_gaussian.ipynb
       - section: REM
-        contents: strategies/rem/*.ipynb
+        contents:
+          - inference/10_peaks.ipynb
+          - auto: strategies/rem/*.ipynb
       - section: Merge
-        contents: strategies/merge/*.ipynb
+        contents:
+          - inference/12_moves.ipynb
+          - auto: strategies/merge/*.ipynb
       - section: Conditional EM
         contents: strategies/conditional/*.ipynb
+      - section: Mixtures
+        contents: model/*.ipynb
+      - section: From components to clusters
+        contents: clusters/*.ipynb
       - section: What strategies share
         contents: strategies/*.ipynb
-      - section: Core
-        contents: core/*.ipynb
+      - section: Inference
+        contents:
+          - inference/01_passes.ipynb
+          - inference/02_em.ipynb
+          - inference/03_updates.ipynb
+          - inference/04_priors.ipynb
+          - inference/05_acceleration.ipynb
+          - inference/06_criteria.ipynb
+          - inference/07_fitter.ipynb
+          - inference/08_floor.ipynb
+          - inference/09_folds.ipynb
+          - inference/11_starts.ipynb
+          - inference/13_views.ipynb
+          - inference/14_classes.ipynb
+          - inference/15_progress.ipynb
+      - section: Components
+        contents: components/*.ipynb
+      - section: Data
+        contents: data/*.ipynb
+      - section: Kernels
+        contents: kernels/*.ipynb
+      - section: Base
+        contents: base/*.ipynb
+      - section: Inside the estimators
+        contents:
+          - estimators/01_fitted.ipynb
+          - estimators/02_chunks.ipynb
+          - estimators/03_base.ipynb
+          - estimators/06_thresholds.ipynb
+          - estimators/08_predictions.ipynb
+          - estimators/10_labels.ipynb
+          - estimators/12_gaussian_settings.ipynb
+          - estimators/13_resampling.ipynb
+          - estimators/14_stream.ipynb
       - section: Plots and widgets
         contents: view/*.ipynb
       - section: Reference
@@ -55,6 +100,5 @@ format:
         main td code { white-space: nowrap; }
         .cell-output table { width: auto; }
         .cell-output table :is(th, td) { padding: 0.2rem 0.7rem; text-align: right; }
-        details { margin-bottom: 0.6rem; }
         pre code { font-size: 0.8rem; }
         </style>

@@ -13,6 +13,7 @@ from common import timed
 from sklearn.mixture import GaussianMixture
 
 import mixnb
+from mixnb.data.batch import Batch
 
 CENTRES = np.random.default_rng(0).normal(0, 4, (12, 8))
 
@@ -56,6 +57,7 @@ LIMITED = """
 import resource, sys, time, numpy as np
 resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
 import mixnb
+from mixnb.data.batch import Batch
 X, start = np.load(sys.argv[1], mmap_mode="r"), time.perf_counter()
 model = mixnb.GaussianMixture(13).fit(X)
 print(f"{X.nbytes / 1e9:.1f} GB under a limit of 1 GB: {time.perf_counter() - start:.0f} s")
@@ -81,9 +83,7 @@ def cluster():
         model, seconds = timed(fit, da.from_array(X, (250_000, 8)).persist())
     gap = np.abs(model.mixture_.covariances - local.mixture_.covariances).max()
     parts = local.mixture_.components()
-    out, back = (
-        len(pickle.dumps(item)) for item in (parts, mixnb.core.rows.Rows(X[:1000]).sums(parts))
-    )
+    out, back = (len(pickle.dumps(item)) for item in (parts, parts.statistics(Batch(X[:1000]))))
     print(
         f"Dask: {seconds:.1f} s; covariances within {gap:.0e}; a chunk takes {out} bytes and returns {back}"
     )

@@ -6,17 +6,16 @@ This is the one module written by hand. The others are exported from the noteboo
 from importlib import import_module, metadata
 from typing import TYPE_CHECKING
 
-from mixnb.core import orientation as orientation  # registers its families
-from mixnb.core import registry
-from mixnb.core.conditional import ConditionalMixture
-from mixnb.core.mixture import Mixture
-from mixnb.core.tables import DataWarning
-from mixnb.strategies.classic import ConjugatePrior
+from mixnb.base import registry
+from mixnb.base.errors import DataWarning
+from mixnb.components import iterative_families as iterative_families  # registers them
+from mixnb.inference.priors import ConjugatePrior
+from mixnb.model.mixture import ConditionalMixture, Mixture
 from mixnb.strategies.conditional.bounds import Bounds
 from mixnb.strategies.conditional.default import Softmax
-from mixnb.strategies.driver import Problem, Step
 from mixnb.strategies.em import EM
 from mixnb.strategies.merge.strategy import Merge
+from mixnb.strategies.protocol import Problem, Step
 from mixnb.strategies.rem.default import REM
 from mixnb.strategies.rem.published import PublishedREM
 

@@ -27,9 +27,11 @@ def random_mixture(rng, size, d, spread=2.0):
     )
 
 
-def slow_log_joint(parts, rows):
+def slow_log_joint(components, rows):
     columns = []
-    for weight, mean, covariance in zip(parts.weights, parts.means, parts.covariances, strict=True):
+    for weight, mean, covariance in zip(
+        components.weights, components.means, components.covariances, strict=True
+    ):
         root = np.linalg.cholesky(covariance)
         z = solve_triangular(root, (rows - mean).T, lower=True)
         constant = np.log(weight) - np.log(np.diag(root) * np.sqrt(2 * np.pi)).sum()

@@ -12,8 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from support import random_mixture, seeds
 
 from mixnb import Bounds, MixtureRegressor, registry
-from mixnb.core.conditional import Experts, Predictor, as_gated, as_joint
-from mixnb.core.rows import Rows
+from mixnb.data.batch import Batch
+from mixnb.data.source import Source
+from mixnb.model.experts import Experts, Predictor, as_gated, as_joint
 from mixnb.strategies.conditional.experts import ExpertPrior, Task, fit_experts, raw_moments
 from mixnb.strategies.conditional.gates import (
     Gates,
@@ -73,10 +74,10 @@ def test_one_gate_reference_values():
 
 def test_one_iteration_reference_values():
     rows = np.array([[-2.0, -1], [-1, -2], [0, 1], [1, 0], [3, -1]])
-    task, ones = Task(Rows(rows), 1, np.array([1e-300])), np.ones((2, 1, 1))
+    task, ones = Task(Batch(rows), 1, np.array([1e-300])), np.ones((2, 1, 1))
     gates = Gates(np.zeros(2), np.array([[-1.0], [1]]), ones)
     experts = Experts(np.array([[0.0], [1]]), np.array([[[1.0]], [[-1]]]), ones)
-    h = task.rows.evaluate(as_joint(gates.components(), experts), probabilities=True).table
+    h = as_joint(gates.components(), experts).evaluate(task.rows, probabilities=True).table
     assert_allclose(
         h[:, 0], [0.99998987, 0.99992515, 0.37754067, 0.07585818, 0.00000137], atol=1e-8
     )
@@ -155,7 +156,8 @@ def test_the_log_gaussian_touches_q_and_stays_below(seed, d):
 
 def random_task(rng, p, q):
     return Task.of(
-        Rows(random_mixture(rng, 4, p + q, spread=1).sample(150, rng)).standardised().sample(150), p
+        Source(random_mixture(rng, 4, p + q, spread=1).sample(150, rng)).standardised().sample(150),
+        p,
     )
 
 
@@ -164,7 +166,7 @@ def random_task(rng, p, q):
 @pytest.mark.parametrize(("p", "q"), [(1, 1), (3, 1), (2, 3)])
 def test_bounds_never_lower_the_likelihood(p, q, name, over_relax, rng):
     task = random_task(rng, p, q)
-    start = as_gated(task.joint_em(task.start(3, rng)).parts, p)
+    start = as_gated(task.joint_em(task.start(3, rng)).components, p)
     run = islice(iterations(task, *start, registry.get("bound", name), over_relax), 25)
     climb = [step.log_likelihood for step in run]
     assert np.diff(climb).min() > -1e-8 and climb[-1] > climb[0] + 0.1

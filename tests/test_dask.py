@@ -51,7 +51,7 @@ def test_partitions_change_nothing(kind, cuts, other_cuts):
     expected = fitted(kind, frame, y, sample_weight=weights)
     lazy = cut_at(frame, cuts)
     model = fitted(kind, lazy, cut_at(labels, other_cuts), sample_weight=cut_at(weights, cuts[1:]))
-    assert model._remarks == expected._remarks
+    assert model._fitted.remarks == expected._fitted.remarks
     assert_allclose(np.asarray(answers(model, lazy)), answers(expected, frame), atol=1e-7)
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 from support import ESTIMATORS, X, random_mixture, same_partition, y
 
 from mixnb import DataWarning, Merge, Mixture, MixtureDensity, registry
-from mixnb.strategies.merge import moves
+from mixnb.inference import moves
 
 
 @pytest.mark.parametrize("strategy", registry.names("strategy"))
@@ -35,9 +35,9 @@ def test_the_trainer_records_its_moves(rule, direction):
 def test_the_published_rule_joins_as_baggenstoss_does(monkeypatch):
     joins, merge_greedily = set(), moves.merge_greedily
 
-    def spy(parts, cost, join, *limits):
+    def spy(components, cost, join, *limits):
         joins.add(registry.name_of("join", join))
-        return merge_greedily(parts, cost, join, *limits)
+        return merge_greedily(components, cost, join, *limits)
 
     monkeypatch.setattr(moves, "merge_greedily", spy)
     for rule, expected in [("published", "published"), ("evidence", "exact")]:

@@ -5,29 +5,31 @@ from sklearn.mixture import GaussianMixture
 from support import random_mixture
 
 from mixnb import registry
-from mixnb.core.fitting import Fitter, nearest_sums
-from mixnb.core.rows import Rows
+from mixnb.data.batch import Batch
+from mixnb.inference.fitter import Fitter
+from mixnb.inference.passes import nearest_stats, stats_of_groups
+from mixnb.inference.updates import MaximumLikelihood
 
 FAMILIES = [name for name in registry.names("covariance") if name.isupper()]
 
 
 @pytest.fixture
 def rows(rng):
-    return Rows(random_mixture(rng, 3, 3, spread=1.5).sample(400, rng))
+    return Batch(random_mixture(rng, 3, 3, spread=1.5).sample(400, rng))
 
 
 @pytest.mark.parametrize("frozen", [False, True])
 @pytest.mark.parametrize("name", FAMILIES)
 def test_likelihood_never_falls(rows, name, frozen):
     family, centres = registry.resolve("covariance", name), rows.values[:3]
-    fitter = Fitter(rows, family, np.full(3, 0.01), prior=0, frozen_means=frozen)
-    sums, previous, history = nearest_sums(rows, centres), None, []
+    fitter = Fitter(rows, MaximumLikelihood(family, np.full(3, 0.01), frozen_means=frozen))
+    sums, previous, history = nearest_stats(rows, centres), None, []
     for _ in range(25):
-        parts = fitter.maximise(sums, previous)
-        sums, previous = fitter.expect(parts), parts.covariances
+        components = fitter.maximise(sums, previous)
+        sums, previous = fitter.expect(components), components
         history.append(sums.log_likelihood)
     assert np.diff(history).min() > -1e-8 and history[-1] > history[0]
-    assert (parts.means == centres).all() == frozen
+    assert (components.means == centres).all() == frozen
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -55,8 +57,10 @@ def test_matches_scikit_learn(rows, name):
     shares = peer.fit(rows.values).predict_proba(rows.values)
     peer.set_params(max_iter=10).fit(rows.values)
     family = registry.resolve("covariance", name)
-    fitter = Fitter(rows, family, np.full(3, 1e-6), blurred=False, prior=0, max_iter=10, tol=0)
-    fit = fitter.run(rows.sums_given(shares, np.zeros((3, 3))))
-    assert_allclose(fit.parts.means, peer.means_, atol=1e-9)
+    fitter = Fitter(
+        rows, MaximumLikelihood(family, np.full(3, 1e-6)), blurred=False, max_iter=10, tol=0
+    )
+    fit = fitter.run(stats_of_groups(rows, shares, np.zeros((3, 3))))
+    assert_allclose(fit.components.means, peer.means_, atol=1e-9)
     assert_allclose(registry.get("criterion", "bic")(fit.evidence), peer.bic(rows.values))
     assert_allclose(registry.get("criterion", "aic")(fit.evidence), peer.aic(rows.values))

@@ -9,8 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 from support import X, random_mixture, same_partition, y
 
 from mixnb import ConjugatePrior, DataWarning, GaussianMixture, Mixture
-from mixnb.core.rows import Rows
-from mixnb.strategies.starts import k_means
+from mixnb.data.batch import Batch
+from mixnb.inference.starts import k_means
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -283,7 +283,7 @@ def test_unrelated_flags_hide_no_groups(seed, kind):
 def test_k_means_ends_where_scikit_learns_would(seed):
     rng = np.random.default_rng(seed)
     weights = rng.integers(1, 5, 300).astype(float)
-    centres = k_means(Rows(X.copy(), weights), 3, rng, n_runs=3)
+    centres = k_means(Batch(X.copy(), weights), 3, rng, n_runs=3)
     theirs = KMeans(3, init=centres, n_init=1).fit(X, sample_weight=weights)
     assert_allclose(centres, theirs.cluster_centers_)
     assert same_partition(theirs.labels_, y)

@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from support import ESTIMATORS, X, answers, fitted, random_mixture, seeds, slow_log_joint, y
 
 from mixnb import GaussianMixture, MixtureClusterer, MixtureRegressor, registry
-from mixnb.core.rows import Rows
+from mixnb.data.batch import Batch
 
 GAPPY = np.where(np.random.default_rng(1).random(X.shape) < 0.1, np.nan, X)
 
@@ -17,26 +17,28 @@ GAPPY = np.where(np.random.default_rng(1).random(X.shape) < 0.1, np.nan, X)
 @given(seeds, st.integers(1, 6), st.integers(1, 4), st.booleans())
 def test_pass_matches_row_by_row_conditioning(seed, d, size, diagonal):
     rng = np.random.default_rng(seed)
-    parts = random_mixture(rng, size, d, spread=1).components()
-    table, weights = parts.sample(60, rng)[0], rng.random(60)
+    components = random_mixture(rng, size, d, spread=1).components()
+    table, weights = components.sample(60, rng)[0], rng.random(60)
     table[rng.random(table.shape) < 0.3] = np.nan
     likelihoods, filled, scatters = [], [], np.zeros((size, d, d))
     for row, weight in zip(table, weights, strict=True):
         seen = np.flatnonzero(~np.isnan(row))
-        joint = slow_log_joint(parts.marginal(seen), row[None, seen])[0]
-        gains = parts.covariances[:, :, seen] @ np.linalg.inv(parts.marginal(seen).covariances)
-        gaps = (gains @ (row - parts.means)[:, seen, None])[:, :, 0]
+        joint = slow_log_joint(components.marginal(seen), row[None, seen])[0]
+        gains = components.covariances[:, :, seen] @ np.linalg.inv(
+            components.marginal(seen).covariances
+        )
+        gaps = (gains @ (row - components.means)[:, seen, None])[:, :, 0]
         shares = np.exp(joint - logsumexp(joint))
-        rest = parts.covariances - gains @ parts.covariances[:, seen]
+        rest = components.covariances - gains @ components.covariances[:, seen]
         scatters += weight * shares[:, None, None] * (gaps[:, :, None] * gaps[:, None] + rest)
         likelihoods.append(logsumexp(joint))
-        filled.append(shares @ (parts.means + gaps))
-    rows = Rows(table, weights)
-    sums = rows.sums(parts, diagonal=diagonal)
-    assert_allclose(rows.evaluate(parts).log_density, likelihoods, atol=1e-10)
+        filled.append(shares @ (components.means + gaps))
+    rows = Batch(table, weights)
+    sums = components.statistics(rows, diagonal=diagonal)
+    assert_allclose(components.evaluate(rows).log_density, likelihoods, atol=1e-10)
     assert_allclose(sums.log_likelihood, weights @ likelihoods)
     assert_allclose(sums.scatters, scatters * (np.eye(d) if diagonal else 1), atol=1e-9)
-    assert_allclose(rows.filled(parts), filled, atol=1e-10)
+    assert_allclose(components.filled(rows), filled, atol=1e-10)
 
 
 def test_one_gaussian_reaches_the_closed_form(rng):

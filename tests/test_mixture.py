@@ -17,9 +17,9 @@ TWO = Mixture([0.5, 0.5], [[0, 0], [8, 5]], [np.eye(2)] * 2, columns=["a", "b"])
 def test_density_matches_scipy(rng):
     mixture = random_mixture(rng, 3, 4)
     X = mixture.sample(50, rng)
-    parts = zip(*mixture.components(), strict=True)
+    components = zip(*mixture.components(), strict=True)
     assert_allclose(
-        mixture.pdf(X), sum(p * stats.multivariate_normal(m, c).pdf(X) for p, m, c in parts)
+        mixture.pdf(X), sum(p * stats.multivariate_normal(m, c).pdf(X) for p, m, c in components)
     )
 
 

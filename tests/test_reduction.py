@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from support import random_mixture, seeds
 
-from mixnb import Mixture, registry
-from mixnb.core.pile import Pile
+from mixnb import GaussianMixture, Mixture, registry
+from mixnb.components.table import ComponentTable
 
 COSTS = registry.names("cost")
 PAIR = Mixture([0.3, 0.1], [[0, 0], [1, -1]], [[[2, 0.5], [0.5, 1]], [[1, -0.3], [-0.3, 3]]])
@@ -79,7 +79,7 @@ def slow_cost(name, mixture, i, j):
 @pytest.mark.parametrize("d", [1, 3, 9])
 def test_costs_match_their_formulas(name, d, rng):
     mixture = random_mixture(rng, 40, d)
-    found = registry.get("cost", name)(Pile(mixture.components()), 39)
+    found = registry.get("cost", name)(ComponentTable(mixture.components()), 39)
     assert_allclose(found[:39], [slow_cost(name, mixture, 39, j) for j in range(39)], rtol=1e-5)
 
 
@@ -167,3 +167,13 @@ def test_a_cost_of_ones_own():
 def test_bad_settings(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("cost", ["baggenstoss", "bhattacharyya"])
+def test_refinement_survives_a_survivor_of_almost_no_weight(cost):
+    heavy_tails = np.random.default_rng(2).standard_t(3, (600, 5))
+    mixture = GaussianMixture(12).fit(heavy_tails).mixture_
+    product = mixture.product(mixture)  # these costs ignore weights, and keep some of 1e-30
+    reduced = product.reduce(5, cost)
+    assert reduced.n_components == 5
+    assert_allclose(reduced.covariance(), product.covariance(), rtol=1e-8, atol=1e-10)

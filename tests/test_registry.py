@@ -34,7 +34,7 @@ def test_a_clash_raises_and_a_rerun_does_not():
             return value
 
     assert registry.get("criterion", "mine")(None) == 2
-    with pytest.raises(ValueError, match="'bic' is already mixnb.core.criteria.bic"):
+    with pytest.raises(ValueError, match="'bic' is already mixnb.inference.criteria.bic"):
         registry.register("criterion", "bic")(mine)
 
 

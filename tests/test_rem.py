@@ -11,9 +11,9 @@ from sklearn.neighbors import KernelDensity
 from support import X, random_mixture, recovers, seeds, slow_log_joint, y
 
 from mixnb import Mixture, MixtureClusterer, PublishedREM
-from mixnb.core.rows import Rows
+from mixnb.data.batch import Batch
+from mixnb.inference.peaks import published_graph
 from mixnb.strategies.rem.overlap import log_overlaps, log_tail
-from mixnb.strategies.rem.peaks import published_graph
 from mixnb.strategies.rem.pruning import costs_of, first_to_empty
 
 EYE = np.eye(2)
@@ -32,15 +32,15 @@ IRIS = load_iris()
     ],
 )
 def test_overlap_reference_values(p, mean, covariances, expected):
-    parts = Mixture([p, 1 - p], [[0, 0], mean], covariances).components()
-    assert_allclose(np.exp(log_overlaps(parts)), expected, atol=1e-9)
+    components = Mixture([p, 1 - p], [[0, 0], mean], covariances).components()
+    assert_allclose(np.exp(log_overlaps(components)), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("apart", [100, 1e4, 1e7])
 def test_overlap_far_apart(apart):
-    parts = Mixture([0.5, 0.5], [[0, 0], [apart, 0]], [EYE, EYE]).components()
+    components = Mixture([0.5, 0.5], [[0, 0], [apart, 0]], [EYE, EYE]).components()
     expected = -1254.831361 if apart == 100 else stats.norm.logsf(apart / 2)
-    assert_allclose(log_overlaps(parts), expected, rtol=1e-9)
+    assert_allclose(log_overlaps(components), expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("d", [1, 3, 40, 300])
@@ -64,10 +64,12 @@ def test_overlap_matches_simulation(seed, d):
 
 
 def test_pruning_reference_values():
-    parts = Mixture([0.5, 0.2, 0.3], [0, 2, 6], [1, 1, 1]).components()
-    costs = costs_of(Rows(np.array([[-1], [0.5], [1.5], [2.5], [5], [7]])), parts)
-    assert_allclose(np.exp(log_overlaps(parts)), [0.07240024, 0.29395933, 0.01780441], atol=1e-8)
-    gone, theta, prices = first_to_empty(costs, log_overlaps(parts), np.ones(6))
+    components = Mixture([0.5, 0.2, 0.3], [0, 2, 6], [1, 1, 1]).components()
+    costs = costs_of(Batch(np.array([[-1], [0.5], [1.5], [2.5], [5], [7]])), components)
+    assert_allclose(
+        np.exp(log_overlaps(components)), [0.07240024, 0.29395933, 0.01780441], atol=1e-8
+    )
+    gone, theta, prices = first_to_empty(costs, log_overlaps(components), np.ones(6))
     assert gone == 1 and theta == pytest.approx(81.242437) and theta / 6 == pytest.approx(13.540406)
     assert (costs + prices).argmin(axis=1).tolist() == [0, 0, 0, 0, 2, 2]
 

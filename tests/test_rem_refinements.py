@@ -10,16 +10,18 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score as ari
 
 import mixnb
-from mixnb.core.covariance import Full
-from mixnb.core.criteria import Evidence, bic
-from mixnb.core.fitting import Fit
-from mixnb.core.rows import Rows
-from mixnb.strategies.floor import spacing_floor
+from mixnb.clusters.humps import one_hump, poisson_score
+from mixnb.clusters.ridgeline import join_components
+from mixnb.clusters.valleys import part_small_groups
+from mixnb.components.families import Full
+from mixnb.data.batch import Batch
+from mixnb.data.sampling import working_sample
+from mixnb.data.source import Source
+from mixnb.inference.criteria import Evidence, bic
+from mixnb.inference.fitter import Fit
+from mixnb.inference.floor import spacing_floor
+from mixnb.inference.peaks import default_graph
 from mixnb.strategies.rem.columns import uninformative_columns
-from mixnb.strategies.rem.humps import one_hump, poisson_score
-from mixnb.strategies.rem.peaks import default_graph
-from mixnb.strategies.rem.ridgeline import join_components
-from mixnb.strategies.rem.valleys import part_small_groups
 from mixnb.strategies.rem.vote import vote
 
 
@@ -81,7 +83,7 @@ def test_heavy_tails_go_to_their_own_clusters(seed):
 def test_a_sharp_column_is_blurred_less_than_a_noisy_one():
     rng = np.random.default_rng(0)
     X = np.c_[np.arange(300) % 2 * 20 + rng.normal(size=300), rng.normal(size=(300, 8))]
-    floor = spacing_floor(Rows(X).standardised().working_sample(300))
+    floor = spacing_floor(working_sample(Source(X).standardised(), 300))
     assert floor[0] < 0.2 * floor[1:].min()
 
 
@@ -134,14 +136,14 @@ def test_a_comb_is_not_dull():
     rng = np.random.default_rng(0)
     truth = np.arange(480) % 24
     X = np.c_[7 * (truth % 3), 7 * (truth // 3), np.zeros((480, 3))] + rng.normal(size=(480, 5))
-    dull = uninformative_columns(Rows(X).standardised().working_sample(480))
+    dull = uninformative_columns(working_sample(Source(X).standardised(), 480))
     assert dull.tolist() == [False, False, True, True, True]
 
 
 def test_rounded_noise_is_dull():
     rng = np.random.default_rng(0)
     X = np.c_[rng.normal(0, 2, (900, 3)).round(), rng.integers(10, size=(900, 3))]
-    assert uninformative_columns(Rows(X).standardised().working_sample(900)).all()
+    assert uninformative_columns(working_sample(Source(X).standardised(), 900)).all()
 
 
 def test_a_column_that_only_looks_dull_comes_back():
@@ -151,7 +153,7 @@ def test_a_column_that_only_looks_dull_comes_back():
     places = np.c_[[-25, -15, -5, 5, 15, 25], [2, -2, -2, 2, 2, -2]]
     X = np.c_[places[truth], np.zeros((240, 3))] + rng.normal(size=(240, 5)) * [1, 2.4, 1, 1, 1]
     X[:, 1] += X[:, 0] * -np.polyfit(X[:, 0], X[:, 1], 1)[0]
-    assert uninformative_columns(Rows(X).standardised().working_sample(240))[1]
+    assert uninformative_columns(working_sample(Source(X).standardised(), 240))[1]
     assert fit(X).summary().facts["Columns that show no groups"] == "2, 3, 4"
 
 
@@ -181,7 +183,9 @@ def test_a_fixed_size_still_leaves_noise_out():
 @pytest.mark.parametrize("n", [57, 100, 151, 400])
 def test_the_screen_ignores_a_columns_sign(n):
     X = np.random.default_rng(n).uniform(size=(n, 300)) ** 1.15
-    one, other = (uninformative_columns(Rows(x).standardised().working_sample(n)) for x in (X, -X))
+    one, other = (
+        uninformative_columns(working_sample(Source(x).standardised(), n)) for x in (X, -X)
+    )
     assert np.array_equal(one, other) and 0 < one.sum() < 300
 
 
@@ -194,20 +198,27 @@ def test_very_heavy_tails_make_no_cluster_of_their_own(seed):
 
 def test_the_end_of_a_tail_joins_its_cluster_and_a_far_group_does_not(rng):
     weights, means, variances = [0.6, 0.38, 0.02], [0.7, 1.8, 9], [0.1, 0.9, 1]
-    parts = mixnb.Mixture(weights, means, variances).components()
+    components = mixnb.Mixture(weights, means, variances).components()
     body = rng.lognormal(0, 0.8, 3000)
     with_group = np.r_[body[body < 5.5], rng.normal(9, 0.7, 100)]
-    assert len(set(join_components(Rows(body[:, None]), parts))) == 1
-    assert len(set(join_components(Rows(with_group[:, None]), parts))) == 2
+    assert len(set(join_components(Batch(body[:, None]), components))) == 1
+    assert len(set(join_components(Batch(with_group[:, None]), components))) == 2
 
 
 def fit_of(rows, centres, log_likelihood):
-    parts = mixnb.Mixture(np.ones(len(centres)), centres, np.ones(len(centres))).components()
-    return Fit(parts, rows.sums(parts), Evidence(log_likelihood, 0, 1, 300), Full(), 1, True)
+    components = mixnb.Mixture(np.ones(len(centres)), centres, np.ones(len(centres))).components()
+    return Fit(
+        components,
+        components.statistics(rows),
+        Evidence(log_likelihood, 0, 1, 300),
+        Full(),
+        1,
+        True,
+    )
 
 
 def test_the_vote_prefers_the_partition_that_good_models_share(rng):
-    rows = Rows((rng.normal(size=300) + 8 * (np.arange(300) % 3))[:, None])
+    rows = Batch((rng.normal(size=300) + 8 * (np.arange(300) % 3))[:, None])
     loner = fit_of(rows, [0, 12], -100)
     agreeing = [fit_of(rows, [0, 8, 16 + shift], -101 - shift) for shift in (0.2, 0, 0.1)]
     winner, support = vote(rows, [loner, *agreeing], bic)
@@ -216,7 +227,7 @@ def test_the_vote_prefers_the_partition_that_good_models_share(rng):
 
 @pytest.mark.parametrize(("lead", "winner"), [(2.9, 0), (3.1, 1)])
 def test_one_component_is_beaten_only_by_strong_evidence(lead, winner, rng):
-    rows = Rows(rng.normal(size=(300, 1)))
+    rows = Batch(rng.normal(size=(300, 1)))
     assert (
         vote(rows, [fit_of(rows, [0], -100), fit_of(rows, [-1, 1], lead - 100)], bic)[0] == winner
     )
@@ -247,9 +258,9 @@ def test_a_long_table_of_one_group_has_no_valley(name, rng):
         "skewed": rng.exponential(size=(40_000, 3)),
         "heavy tails": rng.standard_t(3, (40_000, 3)),
     }[name]
-    whole = Rows(table).standardised()
+    whole = Source(table).standardised()
     sample, one = (
-        whole.working_sample(4000),
+        working_sample(whole, 4000),
         mixnb.Mixture([1], [0 * table[0]], [np.eye(len(table.T))]),
     )
     peaks = default_graph(sample.values, most_neighbours=6).top(100)
@@ -263,3 +274,13 @@ def test_a_long_table_of_one_group_has_no_valley(name, rng):
 def test_the_levels_of_a_count_make_no_small_clusters(n):
     rng = np.random.default_rng(0)
     assert fit(np.c_[rng.normal(size=(n, 2)), rng.poisson(2, n)]).n_clusters_ == 1
+
+
+def test_rounding_error_does_not_decide_between_ridges_that_tie():
+    X = np.random.default_rng(53).lognormal(size=(1000, 3))
+    model = mixnb.GaussianMixture(12, init_params="kmeans", random_state=0, tol=1e-3).fit(X)
+    first, *others = (
+        join_components(Batch(X + offset), model.mixture_.affine(1, offset).components())
+        for offset in range(6)
+    )
+    assert all(ari(first, other) == 1 for other in others)

@@ -9,9 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import ESTIMATORS, answers, fitted, random_mixture
 
 import mixnb
-from mixnb.core import rows as rows_module
-from mixnb.core import sources
-from mixnb.core.rows import Rows
+from mixnb.data import blocks, source
 
 pytestmark = pytest.mark.filterwarnings("ignore::mixnb.DataWarning")
 
@@ -27,9 +25,9 @@ WEIGHTS = _rng.integers(0, 3, 3000) + (np.arange(3000) == 1234)
 def test_a_memory_map_in_blocks_gives_the_same_fit(kind, tmp_path, monkeypatch):
     expected = answers(fitted(kind, X, LABELS), X[:500])
     np.save(tmp_path / "x.npy", X)
-    for module in (rows_module, sources):
+    for module in (source, blocks):
         monkeypatch.setattr(module, "SMALL_CELLS", 8999)
-    monkeypatch.setattr(sources, "BLOCK_CELLS", 2000)
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 2000)
     model = fitted(kind, np.load(tmp_path / "x.npy", mmap_mode="r"), LABELS)
     assert_allclose(answers(model, X[:500]), expected, atol=1e-8)
 
@@ -100,10 +98,10 @@ def test_a_cluster_that_loses_a_worker():
 
 def test_a_long_table_is_sampled_fairly(rng):
     table = np.r_[rng.normal(size=(60_000, 2)), np.full((40_000, 2), 3.0)]
-    sample = Rows(table).standardised().distinct(1000)
-    assert sample.weights[(sample.source == 3).all(axis=1)].sum() == pytest.approx(40_000, rel=0.06)
+    sample = source.Source(table).standardised().distinct(1000)
+    assert sample.weights[(sample.raw == 3).all(axis=1)].sum() == pytest.approx(40_000, rel=0.06)
     assert sample.total == pytest.approx(100_000) and 500 < len(sample) <= 1000
-    assert_array_equal(table[sample.origin], sample.source)
+    assert_array_equal(table[sample.origin], sample.raw)
 
 
 @pytest.mark.parametrize("make", [lambda: mixnb.GaussianMixture(3), mixnb.MixtureDensity])

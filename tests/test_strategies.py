@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import X, random_mixture, recovers, same_partition, y
 
 from mixnb import Mixture, MixtureClusterer, Step, registry
-from mixnb.core.threads import in_parallel
-from mixnb.strategies import progress
+from mixnb.base.threads import in_parallel
+from mixnb.inference import progress
 
 pytestmark = pytest.mark.filterwarnings("ignore::mixnb.DataWarning")
 
@@ -115,7 +115,7 @@ def test_an_interrupt_stops_every_worker_and_keeps_the_last_fit():
 
     class Endless:
         def steps(self, problem, rng):
-            parts = Mixture([1], [[0, 0]], [np.eye(2)]).components()
+            components = Mixture([1], [[0, 0]], [np.eye(2)]).components()
 
             def spin(task):
                 started.append(task)
@@ -123,7 +123,7 @@ def test_an_interrupt_stops_every_worker_and_keeps_the_last_fit():
                     if task == 0:
                         _thread.interrupt_main()
                     for _ in range(10**7 if task else 1):
-                        problem.rows.sums(parts)
+                        components.statistics(problem.rows)
                 finally:
                     stopped.release()
 

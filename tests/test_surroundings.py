@@ -23,8 +23,8 @@ from support import ESTIMATORS, ROOT, X, fitted, y
 from threadpoolctl import threadpool_limits
 
 import mixnb
-from mixnb.core import threads
-from mixnb.strategies import progress
+from mixnb.base import threads
+from mixnb.inference import progress
 
 pytestmark = pytest.mark.filterwarnings("ignore::mixnb.DataWarning")
 

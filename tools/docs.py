@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nbformat
-from folding import fold_code
 from nbclient import NotebookClient
 from reference import write_reference
 
@@ -94,8 +93,6 @@ def main() -> None:
         refresh(notebooks)
     else:
         write_reference(SITE / "nbs")
-        for chapter in (path for path in notebooks if not keeps_outputs(path)):
-            fold_code(chapter)
         # With more workers, nbdev ignores the top-level _quarto.yml.
         nbdev("nbdev-docs", "--n-workers", "1")
 

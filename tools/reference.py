@@ -10,9 +10,9 @@ from typing import Any
 import nbformat
 
 import mixnb
-from mixnb.core.algebra import Estimate
-from mixnb.core.reduction import Reduction
-from mixnb.strategies.driver import Path as StepPath
+from mixnb.model.algebra import Estimate
+from mixnb.model.reduction import Reduction
+from mixnb.strategies.path import Path as StepPath
 from mixnb.view.summary import Summary
 
 GROUPS = {
@@ -57,18 +57,14 @@ def _entry(name: str, chapters: dict[str, Path]) -> str:
         f"[Its chapter](../{chapters[item.__module__].as_posix()})",
     ]
     owners = [c for c in getattr(item, "__mro__", ()) if c.__module__.startswith("mixnb")]
-    members = {
-        k: v
-        for c in owners[: 1 if name == "ConditionalMixture" else None][::-1]
-        for k, v in vars(c).items()
-    }
+    members = {name: None for owner in owners[::-1] for name in vars(owner)}
     rows = []
     for member in members:
         value = getattr(item, member, None)
         if (
             member[0] != "_"
             and not member.endswith("_request")  # scikit-learn adds these
-            and (inspect.isfunction(value) or isinstance(value, property))
+            and (inspect.isroutine(value) or isinstance(value, property))
             and value.__doc__
         ):
             call = member if isinstance(value, property) else " ".join(_call(member, value).split())

@@ -16,8 +16,8 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import ipywidgets as widgets
 from matplotlib.axes import Axes
 
-from ..core import registry
-from ..core.tables import read_table
+from ..base import registry
+from ..data.tables import read_table
 from ..estimators.clusterer import MixtureClusterer
 from .explorer import Explorer
 
@@ -119,7 +119,7 @@ class StrategyExplorer(widgets.VBox):  # type: ignore[misc]
     """Two clusterers of the chosen `columns`. Each of the `sides` has `controls`, `settings` and a `model`."""
 
     def __init__(self, X: Any, strategies: Sequence[Any]) -> None:
-        self._table = table = read_table(X, leave_text=True, leave_keys=True)
+        self._table = table = read_table(X, leave=["text", "keys"])
         self._fits: dict[str, MixtureClusterer] = {}
         positions = list(range(table.values.shape[1]))
         menu = [(str(name), a) for a, name in enumerate(table.names or positions)]

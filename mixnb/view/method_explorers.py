@@ -11,24 +11,26 @@ from copy import copy
 from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import islice, tee
-from typing import Any
+from typing import Any, cast
 
 import ipywidgets as widgets
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..core import registry
-from ..core.algebra import estimate_mean
-from ..core.codes import with_gaps_found
-from ..core.conditional import ConditionalMixture, Predictor
-from ..core.mixture import Columns, Mixture
-from ..core.rows import Rows
-from ..core.tables import read_table
+from ..base import registry
+from ..data.batch import Batch
+from ..data.schema import learn_schema
+from ..data.tables import read_table
 from ..estimators.clusterer import MixtureClusterer
 from ..estimators.regressor import MixtureRegressor
+from ..inference.peaks import count_standing_out
+from ..model.algebra import estimate_mean
+from ..model.experts import Predictor
+from ..model.mixture import ConditionalMixture, Mixture
+from ..model.parameters import Columns
 from ..strategies.conditional.bounds import Bounds
-from ..strategies.driver import Step, in_user_units, prepared
-from ..strategies.rem.peaks import count_standing_out
+from ..strategies.driver import in_user_units, prepared
+from ..strategies.protocol import Step
 from ..strategies.rem.published import PublishedREM
 from .explorer import Explorer, slider
 from .method_plots import plot_bounds, plot_decision_graph
@@ -50,10 +52,10 @@ class REMExplorer(Explorer):
         columns: Columns = None,
     ) -> None:
         self._X, self._columns = X, columns
-        table = with_gaps_found(read_table(X, leave_text=True, leave_keys=True), None)
+        schema, rows = learn_schema(read_table(X, leave=["text", "keys"]))
         self._strategy = PublishedREM(n_neighbors, standardise=standardise)
-        self._names = table.names
-        self._rows = self._strategy.in_memory(prepared(Rows(table.values), self._strategy)[0])
+        self._names = schema.names
+        self._rows = self._strategy.in_memory(prepared(rows, self._strategy)[0])
         self._graph = graph = self._strategy.decision_graph(self._rows)
         self._path = lru_cache(20)(self._new_path)
         peaks = graph.top(count_standing_out(graph))  # the thresholds start just under these
@@ -80,17 +82,17 @@ class REMExplorer(Explorer):
         self.controls["pruned"].max = len(exemplars) - 1
         n_pruned = self.controls["pruned"].value
         step = next(islice(copy(self._path(tuple(exemplars))), n_pruned, None))
-        assert step.report.pruned is not None
-        plot_decision_graph(self._graph, step.report.pruned.exemplars, ax=axes[0])
+        assert step.pruned is not None
+        plot_decision_graph(self._graph, step.pruned.exemplars, ax=axes[0])
         axes[0].axvline(density, color="grey", linewidth=1)
         axes[0].axhline(distance, color="grey", linewidth=1)
-        mixture = in_user_units(step, self._rows, self._names).mixture
-        values = self._rows.source[self._rows.row_weights > 0]
+        mixture = cast(Mixture, in_user_units(step, self._rows.units, self._names).mixture)
+        values = self._rows.raw[self._rows.row_weights > 0]
         plot_mixture(mixture, values, columns=self._columns, ax=axes[1])
         self._size = mixture.n_components
         self._rem = replace(self._strategy, density_threshold=density, distance_threshold=distance)
-        toll = f", after a toll of {step.report.pruned.theta:.3g}" if n_pruned else ""
-        return f"{mixture.n_components} of {len(exemplars)} exemplars{toll}."
+        penalty = f", after a penalty of {step.pruned.theta:.3g}" if n_pruned else ""
+        return f"{mixture.n_components} of {len(exemplars)} exemplars{penalty}."
 
     @property
     def model(self) -> MixtureClusterer:
@@ -133,7 +135,7 @@ class MergeExplorer(Explorer):
             model = self._coarse("baggenstoss").merge(self.controls["closeness"].value)
         error = estimate_mean(self._truth - model.normalised().logpdf(self._draws))
         self._errors.setdefault(rule, {})[model.n_components] = error.value
-        flat = Mixture(*self._plane.flatten(model).components(), self._plane.labels)
+        flat = Mixture.of(self._plane.flatten(model).components(), self._plane.labels)
         shown = self._draws[:2000]
         labels = model.responsibilities(shown).argmax(axis=1)
         plot_mixture(flat, self._plane.project(shown), labels=labels, ax=axes[0])
@@ -193,17 +195,17 @@ class BoundsExplorer(Explorer):
         self.controls["iteration"].max = len(steps) - 1
         step = steps[self.controls["iteration"].value]
         x, y, gate = (self.controls[name].value for name in ("x", "y", "gate"))
-        parts = step.mixture.components()
-        predictor = Predictor(parts, 1)
+        components = step.mixture.components()
+        predictor = Predictor(components, 1)
         ax = axes_for(axes[0], *map(str, step.mixture.columns or "xy"))
         self._plot_experts(ax, predictor, gate)
         ax.scatter(x, y, 90, "black", marker="X", zorder=5)
-        z = (x - parts.means[gate, 0]) / np.sqrt(parts.covariances[gate, 0, 0])
-        h = Rows(np.array([[x, y]])).evaluate(parts, probabilities=True).table[0, gate]
+        z = (x - components.means[gate, 0]) / np.sqrt(components.covariances[gate, 0, 0])
+        h = components.evaluate(Batch(np.array([[x, y]])), probabilities=True).table[0, gate]
         pi = predictor.weights(np.array([[x]]))[0, gate]
         plot_bounds(float(np.clip(z, -12, 12)), h, pi, ax=axes[1])
         axes[1].legend(loc="lower center", fontsize="small")
         self.model: ConditionalMixture = step.mixture
         likelihood = step.evidence.log_likelihood / step.evidence.n
         about_point = f"The point has z = {z:.2f}, h = {h:.2f} and π = {pi:.2f}."
-        return f"Mean log p(y | x) {likelihood:.3f}, {step.report.run.status}. {about_point}"
+        return f"Mean log p(y | x) {likelihood:.3f}, {step.run.status}. {about_point}"

@@ -7,17 +7,18 @@ __all__ = ['MOST_LEVELS', 'plot_decision_graph', 'plot_peaks', 'plot_pruning', '
 
 # %% ../../nbs/view/05_method_plots.ipynb #7a2a0c69
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..core import registry
-from ..core.checks import Ints
-from ..core.reduction import Reduction
-from ..strategies.driver import Path
-from ..strategies.rem.peaks import DecisionGraph
-from ..strategies.report import Pruned
+from ..base import registry
+from ..base.checks import Ints
+from ..inference.peaks import DecisionGraph
+from ..model.reduction import Reduction
+from ..strategies.path import Path
+from ..strategies.protocol import Pruned
 from .style import MOST_POINTS, axes_for, colour, legend_beside, marked
 
 # %% ../../nbs/view/05_method_plots.ipynb #c5559a0e
@@ -38,7 +39,7 @@ def plot_decision_graph(
 
 
 def _levels(path: Path) -> list[Pruned]:
-    if not (levels := [step.report.pruned for step in path if step.report.pruned]):
+    if not (levels := [step.pruned for step in path if step.pruned]):
         raise ValueError("This plot shows the inside of REM. Fit with 'rem' or 'rem-published'.")
     return levels
 
@@ -54,14 +55,14 @@ MOST_LEVELS = 12  # each needs room for its label
 
 
 def _tick(level: Pruned) -> str:
-    toll = f"{level.theta:.2g}" if level.theta >= 0 else "none"
-    return f"{len(level.exemplars)}\n{toll}".replace("e+0", "e").replace("e+", "e")
+    penalty = f"{level.theta:.2g}" if level.theta >= 0 else "none"
+    return f"{len(level.exemplars)}\n{penalty}".replace("e+0", "e").replace("e+", "e")
 
 
 def plot_pruning(path: Path, *, ax: Axes | None = None) -> Axes:
     """Draw each exemplar's weight at the last levels of a REM fit."""
     levels = _levels(path)[-MOST_LEVELS:]
-    ax = axes_for(ax, "exemplars left, and the toll θ that led there", "weight")
+    ax = axes_for(ax, "exemplars left, and the penalty θ that led there", "weight")
     survival = [row for level in levels[::-1] for row in level.exemplars.tolist()]
     for i, row in enumerate(dict.fromkeys(survival)):
         weights = [level.weights[level.exemplars == row].sum() for level in levels]
@@ -71,7 +72,7 @@ def plot_pruning(path: Path, *, ax: Axes | None = None) -> Axes:
     return ax
 
 # %% ../../nbs/view/05_method_plots.ipynb #1fa23ddd
-def plot_merges(reduction: Reduction, *, ax: Axes | None = None) -> Axes:
+def plot_merges(reduction: Reduction[Any], *, ax: Axes | None = None) -> Axes:
     """Draw which components were merged, in order."""
     ax = axes_for(ax, "original component", "components left")
     count = len(reduction.assignment)

@@ -19,14 +19,16 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from ..core.checks import Flags, Floats, Ints, check_choice
-from ..core.mixture import Columns, Mixture
-from ..core.rows import Rows
-from ..core.tables import read_table, read_weights
-from ..strategies.driver import Path
+from ..base.checks import Flags, Floats, Ints, check_choice
+from ..data.batch import Batch
+from ..data.tables import read_table, read_weights
+from ..model.mixture import Mixture
+from ..model.parameters import Columns
+from ..strategies.path import Path
 from . import style
 from .method_plots import plot_peaks, plot_pruning
 from .style import Plane, axes_for, colour, dot_size, marked, plane_for, span_of
+from .summary import validations
 
 # %% ../../nbs/view/02_plots.ipynb #ab2dafb2
 _ANGLES = np.linspace(0, 2 * np.pi, 80)
@@ -115,7 +117,7 @@ def plot_mixture(
         kept = np.random.default_rng(0).permutation(np.flatnonzero(weights))[: style.MOST_POINTS]
         values = np.asarray(values[kept], np.float64)
         if labels is None:
-            labels = Rows(values).evaluate(mixture.components(), groups).labels
+            labels = mixture.components().evaluate(Batch(values), groups).labels
         else:
             labels = np.asarray(labels)[kept]
         points, has_place = _placed(mixture, plane, values)
@@ -251,9 +253,9 @@ def _plot_held_out(steps: Any, ax: Axes | None) -> Axes:
 
 def plot_criterion(path: Path, *, ax: Axes | None = None) -> Axes:
     """Draw each candidate's score against its number of components."""
+    if len(validated := validations(path)):
+        return _plot_held_out(validated, ax)
     steps = path.to_frame().query("role != 'trace'")
-    if any(step.report.is_cross_validated for step in path):
-        return _plot_held_out(steps.dropna(subset="held out"), ax)
     ax = axes_for(ax, "components", f"{path.criterion.upper()} (smaller is better)")
     families = steps.get("family", steps["role"].map(lambda _: "models"))
     for i, (family, own) in enumerate(steps.groupby(families, sort=False)):

@@ -12,8 +12,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
-from ..core.checks import Floats, check_choice
-from ..core.mixture import Column
+from ..base.checks import Floats, check_choice
+from ..model.parameters import Column
 from .style import axes_for, colour, dot_size, legend_beside, span_of
 
 # %% ../../nbs/view/04_regression_plots.ipynb #f71ad358

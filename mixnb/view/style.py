@@ -14,8 +14,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.linalg import eigh
 
-from ..core.checks import Floats, Ints
-from ..core.mixture import Columns, Mixture
+from ..base.checks import Floats, Ints
+from ..model.mixture import Mixture
+from ..model.parameters import Columns
 
 # %% ../../nbs/view/01_style.ipynb #7a53f580
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#666666")

@@ -11,16 +11,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core import registry
-from ...core.checks import check_choice, check_count, check_number
-from ...core.conditional import as_gated
-from ...core.parts import Components
+from ...base import registry
+from ...base.checks import check_count, check_flag, check_number
+from ...components.gaussian import Gaussians
+from ...data.sampling import working_sample
+from ...model.experts import as_gated
 from .choosing import conditional_step, cross_validate
 from .experts import Gated, Task
 from .gates import iterations
 from .tables import Bound
-from ..driver import Problem, Role, Step
 from ..em import EM
+from ..protocol import Problem, Role, Step
 
 # %% ../../../nbs/strategies/conditional/04_bounds.ipynb #80bdae82
 STALLED = 3  # times the least gain; gradients that promise more are not at an optimum
@@ -56,7 +57,7 @@ class Bounds:
 
     def __post_init__(self) -> None:
         registry.resolve("bound", self.bound)
-        check_choice("over_relax", self.over_relax, True, False)
+        check_flag("over_relax", self.over_relax)
         check_count("n_init", self.n_init)
         check_count("max_iter", self.max_iter)
         check_number("tol", self.tol)
@@ -67,14 +68,15 @@ class Bounds:
         if problem.n_given == 0:
             yield from EM().steps(problem, rng)
             return
-        task = Task.of(problem.rows.working_sample(self.sample_size, spread=False), problem.n_given)
+        sample = working_sample(problem.rows, self.sample_size, spread=False)
+        task = Task.of(sample, problem.n_given)
         size = problem.size or max(cross_validate(task, "joint", rng), key=lambda r: r.score).size
         fits = [task.joint_em(start) for start in task.starts(size, self.n_init, rng)]
-        fit = max(fits, key=lambda fit: round(task.ce_step(fit.parts)[0], 6))
+        fit = max(fits, key=lambda fit: round(task.ce_step(fit.components)[0], 6))
         yield Step.of(fit, "trace", model="joint")
-        yield from self._run(task, fit.parts)
+        yield from self._run(task, fit.components)
 
-    def _run(self, task: Task, start: Components) -> Iterator[Step]:
+    def _run(self, task: Task, start: Gaussians) -> Iterator[Step]:
         bound = registry.resolve("bound", self.bound)
         run = iterations(task, *as_gated(start, task.p), bound, over_relax=self.over_relax)
         enough = self.tol * task.rows.total

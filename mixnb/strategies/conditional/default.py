@@ -11,15 +11,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core import registry
-from ...core.checks import check_choice, check_count
-from ...core.threads import in_parallel
+from ...base import registry
+from ...base.checks import check_count, check_flag
+from ...base.threads import in_parallel
+from ...data.sampling import working_sample
 from .choosing import conditional_step, cross_validate, refit
 from .experts import Task, widened
 from .softmax import SoftmaxFitter
-from ..driver import Problem, Step
 from ..em import EM
 from ..merge.averaging import stack
+from ..protocol import Problem, Step, Validation
 
 # %% ../../../nbs/strategies/conditional/07_default.ipynb #c8dd4d2f
 BUDGET = 30  # fits in an average
@@ -49,8 +50,8 @@ class Softmax:
     sample_size: int = 100_000
 
     def __post_init__(self) -> None:
-        check_choice("average", self.average, True, False)
-        check_choice("joint", self.joint, True, False)
+        check_flag("average", self.average)
+        check_flag("joint", self.joint)
         check_count("n_init", self.n_init)
         check_count("sample_size", self.sample_size, least=1000)
 
@@ -59,7 +60,8 @@ class Softmax:
         if problem.n_given == 0:
             yield from EM().steps(problem, rng)
             return
-        task = Task.of(problem.rows.working_sample(self.sample_size, spread=False), problem.n_given)
+        sample = working_sample(problem.rows, self.sample_size, spread=False)
+        task = Task.of(sample, problem.n_given)
         if problem.size:
             yield self._at_size(task, problem.size, rng)
         else:
@@ -76,7 +78,7 @@ class Softmax:
     def _chosen(self, task: Task, rng: np.random.Generator) -> Iterator[Step]:
         search, budget = task, BUDGET
         if len(task.rows) > (few := self.sample_size // 10):
-            search = replace(task, rows=task.rows.working_sample(few, spread=False))
+            search = replace(task, rows=working_sample(task.rows, few, spread=False))
             budget = BUDGET_FOR_MANY_ROWS
         recipes = cross_validate(search, "softmax", rng)
         if self.joint:
@@ -89,7 +91,8 @@ class Softmax:
             info = {"model": recipe.learner, "held out": recipe.score, "share": share}
             model, _ = recipe.fits[0]
             step = conditional_step(search, [(1.0, model)], "candidate", info)
-            yield step.reporting(is_cross_validated=True)
+            validation = Validation(recipe.learner, recipe.size, recipe.score, share)
+            yield replace(step, validation=validation)
         members = refit(task, recipes, shares, budget if self.average else 1)
         lead = recipes[shares.argmax()]
         info = {"model": lead.learner}

@@ -15,28 +15,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.checks import Floats
-from ...core.conditional import Experts, as_gated, as_joint
-from ...core.covariance import Full, at_least
-from ...core.fitting import Fit, Fitter, nearest_sums
-from ...core.parts import Components, Sums
-from ...core.rows import Rows
-from ..driver import Problem
-from ..floor import GIVEN_FLOOR, rounding_floor
+from ...base.checks import Floats
+from ...components.families import Full, at_least
+from ...components.gaussian import Gaussians
+from ...data.batch import Batch
+from ...data.source import Source
+from ...inference.fitter import Fit, Fitter
+from ...inference.floor import GIVEN_FLOOR, rounding_floor
+from ...inference.passes import nearest_stats
+from ...inference.starts import k_means
+from ...inference.updates import MaximumLikelihood
+from ...kernels.packed import SufficientStats
+from ...model.experts import Experts, as_gated, as_joint
 from ..merge.strategy import Merge
-from ..starts import k_means
+from ..protocol import Problem
 
 # %% ../../../nbs/strategies/conditional/01_experts.ipynb #952b9dae
-def raw_moments(sums: Sums) -> Floats:
+def raw_moments(stats: SufficientStats) -> Floats:
     """Each component's sum of h (1, z)(1, z)', as (K, d + 1, d + 1)."""
-    size, d = sums.centres.shape
+    size, d = stats.centres.shape
     result = np.empty((size, d + 1, d + 1))
-    firsts = sums.shifts + sums.counts[:, None] * sums.centres
-    result[:, 0, 0] = sums.counts
+    firsts = stats.shifts + stats.counts[:, None] * stats.centres
+    result[:, 0, 0] = stats.counts
     result[:, 0, 1:] = result[:, 1:, 0] = firsts
-    cross = sums.centres[:, :, None] * firsts[:, None]
-    cross += sums.shifts[:, :, None] * sums.centres[:, None]
-    result[:, 1:, 1:] = sums.scatters + cross
+    cross = stats.centres[:, :, None] * firsts[:, None]
+    cross += stats.shifts[:, :, None] * stats.centres[:, None]
+    result[:, 1:, 1:] = stats.scatters + cross
     return result
 
 # %% ../../../nbs/strategies/conditional/01_experts.ipynb #d5ab3d4c
@@ -82,12 +86,12 @@ IGNORED = 1e-3  # the scale of the inputs in a start that looks at y alone
 class Task:
     """Standardised rows whose first p columns are x, and the least noise variance (q,) of each output."""
 
-    rows: Rows
+    rows: Batch
     p: int
     floor: Floats
 
     @staticmethod
-    def of(rows: Rows, p: int) -> Task:
+    def of(rows: Batch, p: int) -> Task:
         """The task for a sample, with its floor taken from the rounding of y.
 
         A gate needs every input, so missing ones are drawn from a joint mixture fitted by exact EM.
@@ -95,41 +99,43 @@ class Task:
         floor = rounding_floor(rows.cells[:, p:]) + 1e-9
         if rows.has_gaps:
             rng = np.random.default_rng(0)
-            *_, last = Merge(average=False).steps(Problem(rows, "density", None, p), rng)
-            rows = replace(rows, source=rows.filled(last.mixture.components(), rng), view=None)
+            *_, last = Merge(average=False).steps(Problem(Source.of(rows), "density", None, p), rng)
+            rows = replace(rows, raw=last.mixture.components().filled(rows, rng), view=None)
         return Task(rows, p, floor)
 
     @cached_property
-    def inputs(self) -> Rows:
+    def inputs(self) -> Batch:
         """The x columns alone."""
-        return replace(self.rows, source=self.rows.values[:, : self.p].copy(), view=None)
+        return replace(self.rows, raw=self.rows.values[:, : self.p].copy(), view=None)
 
-    def ce_step(self, joint: Components) -> tuple[float, Sums]:
+    def ce_step(self, joint: Gaussians) -> tuple[float, SufficientStats]:
         """The conditional log-likelihood, and the sums of (x, y) under h."""
         self.rows.on_pass(1)
-        sums = self.rows.sums(joint)
-        gates = joint.marginal(np.arange(self.p))
-        return sums.log_likelihood - self.inputs.sums(gates, diagonal=True).log_likelihood, sums
+        stats = joint.statistics(self.rows)
+        of_inputs = joint.marginal(np.arange(self.p)).statistics(self.inputs, diagonal=True)
+        return stats.log_likelihood - of_inputs.log_likelihood, stats
 
-    def start(self, size: int, rng: np.random.Generator, outputs_only: bool = False) -> Sums:
+    def start(
+        self, size: int, rng: np.random.Generator, outputs_only: bool = False
+    ) -> SufficientStats:
         """The sums for k-means labels of (x, y)."""
         shrink = IGNORED if outputs_only else min(1, MOST_INPUTS / self.p) ** 0.5
         stretch = np.where(np.arange(self.rows.n_columns) < self.p, shrink, 1.0)
-        stretched = replace(self.rows, source=self.rows.values * stretch, view=None)
-        sums = nearest_sums(stretched, k_means(stretched, min(size, len(stretched)), rng))
-        scatters = sums.scatters / np.outer(stretch, stretch)
-        shifts, centres = sums.shifts / stretch, sums.centres / stretch
-        return sums._replace(shifts=shifts, scatters=scatters, centres=centres)
+        stretched = replace(self.rows, raw=self.rows.values * stretch, view=None)
+        stats = nearest_stats(stretched, k_means(stretched, min(size, len(stretched)), rng))
+        scatters = stats.scatters / np.outer(stretch, stretch)
+        shifts, centres = stats.shifts / stretch, stats.centres / stretch
+        return stats._replace(shifts=shifts, scatters=scatters, centres=centres)
 
-    def starts(self, size: int, count: int, rng: np.random.Generator) -> list[Sums]:
+    def starts(self, size: int, count: int, rng: np.random.Generator) -> list[SufficientStats]:
         """Several starts. k-means follows the layout of x, so every other one looks at y alone."""
         return [self.start(size, rng, outputs_only=i % 2 == 1) for i in range(count)]
 
-    def joint_em(self, start: Sums) -> Fit:
+    def joint_em(self, start: SufficientStats) -> Fit:
         """Plain EM on (x, y)."""
         floor = np.r_[np.full(self.p, GIVEN_FLOOR), self.floor]
-        fitter = Fitter(self.rows, Full(), floor, blurred=False, prior=0.1, max_iter=60, tol=1e-3)
-        return fitter.run(start)
+        rule = MaximumLikelihood(Full(), floor, pooled_rows=0.1)
+        return Fitter(self.rows, rule, blurred=False, max_iter=60, tol=1e-3).run(start)
 
 # %% ../../../nbs/strategies/conditional/01_experts.ipynb #ee4da242
 STRONG_RIDGE = 1  # worth more than a row; it has already put part of the factor into the noise
@@ -138,7 +144,7 @@ STRONG_RIDGE = 1  # worth more than a row; it has already put part of the factor
 class Gated(NamedTuple):
     """A fitted model as joint components, its conditional log-likelihood, and how the fit ended."""
 
-    joint: Components
+    joint: Gaussians
     log_likelihood: float
     n_iter: int
     converged: bool
@@ -148,7 +154,7 @@ def widened(task: Task, model: Gated, ridge: Floats | None = None) -> Gated:
     """The model with each expert's noise raised to what new rows will show."""
     cut = task.p + 1
     ridge = np.full(cut, 1e-4) if ridge is None else ridge
-    inputs = raw_moments(task.rows.sums(model.joint))[:, :cut, :cut]
+    inputs = raw_moments(model.joint.statistics(task.rows))[:, :cut, :cut]
     n_effective = np.einsum("kaa->k", np.linalg.solve(inputs + np.diag(ridge), inputs))
     counts = inputs[:, 0, 0] + 1
     factor = counts / np.maximum(counts - n_effective, 1)

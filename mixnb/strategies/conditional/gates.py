@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.algebra import log_sum
-from ...core.checks import Floats
-from ...core.conditional import Experts, as_joint
-from ...core.parts import Components
+from ...base.checks import Floats
+from ...components.gaussian import Gaussians
+from ...components.products import log_sum
+from ...model.experts import Experts, as_joint
 from .experts import ExpertPrior, Task, fit_experts, raw_moments
 from .tables import Bound, log_V
 
@@ -46,15 +46,16 @@ class Gates(NamedTuple):
     means: Floats
     covariances: Floats
 
-    def components(self) -> Components:
+    def components(self) -> Gaussians:
         """The same gates as a mixture, up to a common factor."""
         logs = self.log_alpha + np.linalg.slogdet(self.covariances)[1] / 2
-        return Components(np.exp(np.maximum(logs - logs.max(), -700)), self.means, self.covariances)
+        return Gaussians(np.exp(np.maximum(logs - logs.max(), -700)), self.means, self.covariances)
 
 
-def gates_of(parts: Components) -> Gates:
+def gates_of(components: Gaussians) -> Gates:
     """A mixture over x as gates."""
-    return Gates(np.log(parts.weights) - np.linalg.slogdet(parts.covariances)[1] / 2, *parts[1:])
+    weights, means, covariances = components
+    return Gates(np.log(weights) - np.linalg.slogdet(covariances)[1] / 2, means, covariances)
 
 # %% ../../../nbs/strategies/conditional/03_gates.ipynb #17e73c9c
 def improve_gates(task: Task, gates: Gates, moments: Floats, bound: Bound) -> tuple[Gates, float]:
@@ -67,7 +68,7 @@ def improve_gates(task: Task, gates: Gates, moments: Floats, bound: Bound) -> tu
     roots = np.linalg.cholesky(covariances)
     log_volumes = np.log(np.diagonal(roots, axis1=1, axis2=2) * np.sqrt(2 * np.pi)).sum(axis=1)
     log_r = np.log(task.rows.row_weights) - (log_alpha + log_volumes).max()
-    log_r -= task.inputs.evaluate(gates.components()).log_density
+    log_r -= gates.components().evaluate(task.inputs).log_density
     promise = 0.0
     for k in np.flatnonzero(moments[:, 0, 0] > 1e-10):
         task.rows.on_pass()
@@ -114,13 +115,13 @@ def _over_relaxed(score: Callable[[Gates], float], old: Gates, new: Gates) -> Ga
 class Iteration(NamedTuple):
     """The model after an iteration, its L, and the gain that the gates' gradients promised."""
 
-    joint: Components
+    joint: Gaussians
     log_likelihood: float
     promise: float
 
 
 def iterations(
-    task: Task, start: Components, experts: Experts, bound: Bound, over_relax: bool
+    task: Task, start: Gaussians, experts: Experts, bound: Bound, over_relax: bool
 ) -> Iterator[Iteration]:
     """Conditional EM without end, from the `start` gates. The first item is the start itself."""
 

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.checks import Floats
-from ...core.conditional import as_joint
-from ...core.parts import Sums
-from ...core.rows import packed
+from ...base.checks import Floats
+from ...kernels.fused_pass import in_lanes
+from ...kernels.gate_step import GateOptimiser
+from ...kernels.packed import SufficientStats
+from ...model.experts import as_joint
 from .experts import ExpertPrior, Gated, Task, fit_experts, raw_moments
-from .gate_step import GateOptimiser
 from .gates import Gates
 
 # %% ../../../nbs/strategies/conditional/05_softmax.ipynb #d2586885
@@ -99,24 +99,24 @@ class SoftmaxFitter:
         self.features = Features(task.p)
         self.prior = expert_prior(task)
         phi, weights = self.features.of(task.inputs.values), task.rows.row_weights
-        self.design = packed(phi), packed(weights[:, None]), self.features.penalty
+        self.design = in_lanes(phi), in_lanes(weights[:, None]), self.features.penalty
         self.gram = (phi.T * weights) @ phi
 
     def states(
-        self, sums: Sums, theta: Floats | None = None, max_iter: int = 100
+        self, stats: SufficientStats, theta: Floats | None = None, max_iter: int = 100
     ) -> Iterator[State]:
         """Each iteration, from the sums of a start and, if it has them, its gates."""
         task, features = self.task, self.features
         if theta is None:
-            theta = np.zeros((len(sums.counts), len(features.penalty)))
+            theta = np.zeros((len(stats.counts), len(features.penalty)))
         optimiser = GateOptimiser(self.design, self.gram, theta)
         before = -np.inf
         for n_iter in range(1, max_iter + 1):
-            moments = raw_moments(sums)
+            moments = raw_moments(stats)
             experts = fit_experts(moments, self.prior, task.floor)
             theta = optimiser.step(moments[:, features.left, features.right] * features.factors)
             joint = as_joint(features.gates(theta).components(), experts)
-            log_likelihood, sums = task.ce_step(joint)
+            log_likelihood, stats = task.ce_step(joint)
             penalty = (theta**2 @ features.penalty).sum() / 2
             objective = log_likelihood + self.prior.log_density(experts) - penalty
             converged = objective - before < self.tol * task.rows.total

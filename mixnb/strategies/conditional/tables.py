@@ -12,8 +12,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ...core.checks import Floats
-from ...core.registry import register
+from ...base.checks import Floats
+from ...base.registry import register
 
 # %% ../../../nbs/strategies/conditional/02_tables.ipynb #5b0672bf
 def _supremum(ratio: Callable[[Floats], Floats], grid: Floats, *limits: float) -> float:

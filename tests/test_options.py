@@ -1,0 +1,59 @@
+"""A prior, noise and acceleration reach each strategy that runs EM."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support import X, recovers, y
+
+import mixnb
+
+STRATEGIES = [mixnb.EM, mixnb.Merge, mixnb.REM]
+OPTIONS = ["prior", "noise", "accelerate"]
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_an_option_does_no_harm_to_clean_clusters_in_any_units(strategy, option):
+    plain, scaled = (
+        mixnb.MixtureClusterer(strategy=strategy(**{option: True})).fit(table)
+        for table in (X, X * [1e4, 1e-3] + 7)
+    )
+    assert recovers(plain, y) and (plain.labels_ == scaled.labels_).all()
+    assert_allclose(plain.mixture_.weights, scaled.mixture_.weights, rtol=1e-6)
+    with pytest.raises(ValueError, match=f"{option} must be one of"):
+        strategy(**{option: "yes"})
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_noise_keeps_stray_rows_from_widening_the_clusters(strategy, rng):
+    table = np.r_[X, rng.uniform(-12, 20, (60, 2))]
+    widest = {
+        noise: mixnb.MixtureClusterer(3, strategy=strategy(noise=noise))
+        .fit(table)
+        .mixture_.covariances.max()
+        for noise in (False, True)
+    }
+    assert widest[True] < 1.5 and widest[False] > 3
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_the_prior_gives_mclusts_most_probable_variance(strategy, rng):
+    x = rng.normal(size=12)
+    plain, with_prior = (
+        mixnb.MixtureClusterer(1, strategy=strategy(prior=prior)).fit(x).mixture_.covariances.item()
+        for prior in (False, True)
+    )
+    # Lambda is the sample variance and the prior adds 6 to the count: (11 + 1) / 18 against 11 / 12.
+    assert 0.68 < with_prior / plain < 0.8
+
+
+def test_acceleration_reaches_the_same_optimum_in_fewer_iterations(rng):
+    x = np.r_[rng.normal(0, 1, 4000), rng.normal(2, 1, 1000)]
+    plain, quick = (
+        mixnb.MixtureDensity(strategy=mixnb.EM(2, tol=1e-9, max_iter=5000, accelerate=accelerate))
+        .fit(x)
+        .path_.chosen
+        for accelerate in (False, True)
+    )
+    assert quick.run.iterations < plain.run.iterations / 2
+    assert_allclose(quick.evidence.log_likelihood, plain.evidence.log_likelihood, atol=0.05)
