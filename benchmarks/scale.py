@@ -57,7 +57,6 @@ LIMITED = """
 import resource, sys, time, numpy as np
 resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
 import mixnb
-from mixnb.data.batch import Batch
 X, start = np.load(sys.argv[1], mmap_mode="r"), time.perf_counter()
 model = mixnb.GaussianMixture(13).fit(X)
 print(f"{X.nbytes / 1e9:.1f} GB under a limit of 1 GB: {time.perf_counter() - start:.0f} s")

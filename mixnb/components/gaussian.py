@@ -70,8 +70,8 @@ class _Parameters(_Arrays):
 
     def restored(self, units: Units) -> Self:
         """From these units, to the user's and every column."""
-        covariances = self.covariances * np.outer(units.scale, units.scale)
-        if not np.array_equal(units.columns, np.arange(len(units.typical))):
+        covariances = self.covariances * (units.scale[:, None] * units.scale)
+        if units.columns.tolist() != list(range(len(units.typical))):
             used = covariances
             covariances = np.tile(np.diag(units.token_deviations**2), (self.size, 1, 1))
             covariances[:, units.columns[:, None], units.columns] = used
@@ -82,7 +82,7 @@ ASYMMETRY = 1e-6  # as a correlation: what the rounding of 32-bit floats can lea
 
 
 def _require(holds: Any, fault: str, error: type[ValueError] = ValueError) -> None:
-    if not holds.all():
+    if np.count_nonzero(holds) < holds.size:  # quicker than `all`, and every step is checked
         raise error(f"Component {np.argwhere(~holds)[0, 0]} has {fault}.")
 
 
@@ -119,7 +119,7 @@ class Gaussians(_Parameters):
 
     def factors(self, batch: Batch, blur: Floats | None = None, *, keep: bool = False) -> Factors:
         """What a pass over the batch needs. With `keep`, they may be kept for the next call."""
-        size, d = self.size, batch.n_columns
+        size, d = len(self.weights), batch.n_columns
         if (self.means.shape, self.covariances.shape) != ((size, d), (size, d, d)):
             raise ValueError(  # the kernel checks no bounds
                 f"{size} components in {d} columns cannot have means of shape {self.means.shape} "

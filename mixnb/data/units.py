@@ -68,7 +68,7 @@ class Units(NamedTuple):
 
     def restore(self, values: Floats) -> Floats:
         """The way back: rows (n, d) in these units, as (n, all columns) in the user's."""
-        result = np.tile(self.typical, (len(values), 1))
+        result = self.typical[None].repeat(len(values), axis=0)
         result[:, self.columns] = values * self.scale + self.centre
         return result
 

@@ -101,8 +101,10 @@ class _Answers(DensityMixin, Streaming):  # type: ignore[misc]
     @property
     def _model(self) -> FittedGaussians | None:
         """None if the parameters were only ever set by hand."""
+        if hasattr(self, "_fitted"):
+            return self._fitted.model
         self._check_fitted()
-        return self._fitted.model if hasattr(self, "_fitted") else None
+        return None
 
     @property
     def _schema(self) -> Schema:
@@ -114,7 +116,8 @@ class _Answers(DensityMixin, Streaming):  # type: ignore[misc]
 
     @property
     def _noise(self) -> Noise | None:
-        return self._model.noise if self._model else None
+        model = self._model
+        return model.noise if model else None
 
     @property
     def mixture_(self) -> Mixture:
@@ -122,7 +125,9 @@ class _Answers(DensityMixin, Streaming):  # type: ignore[misc]
         return Mixture.of(self._components, self._schema.names)
 
     def _evaluate(self, X: Any, probabilities: bool = False, for_labels: bool = True) -> Evaluation:
-        rows, components, model = Source(self._read(X).values), self._components, self._model
+        rows = Source(self._read(X).values)
+        model = self._model
+        components = current_components(self, model)
         if for_labels and model and model.varying and components is model.components:
             rows = replace(rows, view=model.varying)
             components = components.marginal(model.varying.columns)
