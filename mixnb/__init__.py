@@ -15,7 +15,7 @@ from mixnb.strategies.conditional.bounds import Bounds
 from mixnb.strategies.conditional.default import Softmax
 from mixnb.strategies.em import EM
 from mixnb.strategies.merge.strategy import Merge
-from mixnb.strategies.protocol import Problem, Step
+from mixnb.strategies.protocol import Problem, Run, Step
 from mixnb.strategies.rem.default import REM
 from mixnb.strategies.rem.published import PublishedREM
 
@@ -60,6 +60,7 @@ __all__ = [
     "Problem",
     "PublishedREM",
     "REMExplorer",
+    "Run",
     "Softmax",
     "Step",
     "explore",

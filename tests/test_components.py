@@ -13,8 +13,10 @@ from support import X, same_partition, y
 
 import mixnb
 from mixnb import Mixture, Step
+from mixnb.components.families import Full, count_parameters
 from mixnb.components.gaussian import Gaussians
 from mixnb.components.protocol import plain_evaluation
+from mixnb.data.sampling import working_sample
 from mixnb.data.source import Source
 from mixnb.inference.criteria import Evidence
 from mixnb.inference.em import gains_under, run_em
@@ -23,6 +25,7 @@ from mixnb.inference.starts import k_means
 from mixnb.kernels.packed import SufficientStats
 
 DOF = 3
+FLOOR = 1e-6  # so that a component on one far row still has a scale
 
 
 class StudentT(NamedTuple):
@@ -87,7 +90,8 @@ class StudentT(NamedTuple):
 def update(stats, previous):
     counts = stats.counts[:, None]
     means = stats.centres + stats.shifts / counts
-    return StudentT(stats.counts / counts.sum(), means, stats.scatters / counts[:, :, None])
+    scales = stats.scatters / counts[:, :, None] + FLOOR * np.eye(means.shape[1])
+    return StudentT(stats.counts / counts.sum(), means, scales)
 
 
 def fit_t(rows, centres):
@@ -98,10 +102,12 @@ def fit_t(rows, centres):
 @dataclass(frozen=True)
 class HeavyTails:
     def steps(self, problem, rng):
-        rows = problem.rows
-        for size in (1, 2, 3):
-            climb = fit_t(rows, k_means(rows.distinct(2000), size, rng, n_runs=3))
-            evidence = Evidence(*climb.stats[:2], n_parameters=6 * size - 1, n=rows.total)
+        rows = working_sample(problem.rows, 2000)
+        for size in [problem.size] if problem.size else (1, 2, 3):
+            climb = fit_t(rows, k_means(rows, size, rng, n_runs=3))
+            n_parameters = count_parameters(Full(), size, rows.n_columns)
+            stats = climb.stats
+            evidence = Evidence(stats.log_likelihood, stats.entropy, n_parameters, rows.total)
             yield Step(Mixture.of(climb.components), evidence)
 
 
@@ -127,8 +133,23 @@ def test_other_components_keep_their_tails_in_the_users_units():
     expected = Mixture.of(TRUTH).logpdf(far) - np.log(100 * 0.1)  # a Gaussian's is below -200
     for model in (clusterer, density):
         assert_allclose(model.score_samples(far * [100, 0.1] + 50), expected, atol=0.5)
-        assert model.plot().collections and "2 " in str(model.summary())
+        assert model.plot().collections and "2 StudentT components" in str(model.summary())
     assert density.is_anomaly(far * [100, 0.1] + 50)
+
+
+def test_other_components_take_a_size_and_a_pairs_plot():
+    model = mixnb.MixtureClusterer(3, strategy=HeavyTails()).fit(TAILED[::2])
+    assert model.mixture_.n_components == 3 and len(model.plot("pairs").child_axes) == 3
+
+
+def test_the_same_arrays_in_other_components_are_another_mixture():
+    assert Mixture.of(TRUTH) == Mixture.of(TRUTH) != Mixture(*TRUTH)
+
+
+@pytest.mark.parametrize("estimator", [mixnb.MixtureRegressor, mixnb.MixtureClassifier])
+def test_estimators_that_need_gaussians_refuse_other_components_in_fit(estimator):
+    with pytest.raises(ValueError, match="needs Gaussians, not StudentT"):
+        estimator(1, strategy=HeavyTails()).fit(TAILED, GROUPS)
 
 
 def test_what_is_exact_only_for_gaussians_refuses_other_components(tmp_path):

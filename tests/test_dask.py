@@ -130,3 +130,11 @@ def test_answers_read_nothing_until_they_are_computed(kind, is_frame, training):
 def test_a_model_that_was_fitted_on_dask_can_be_pickled(kind):
     model = pickle.loads(pickle.dumps(fitted(kind, da.from_array(X, (100, 2)), y)))
     assert_allclose(answers(model, X), answers(fitted(kind, X, y), X), atol=1e-8)
+
+
+@pytest.mark.parametrize("estimator", [mixnb.MixtureClusterer, mixnb.MixtureRegressor])
+def test_predict_frame_says_how_to_run_on_dask(estimator):
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    model = estimator(1).fit(frame, X[:, 0] ** 2)
+    with pytest.raises(ValueError, match="takes a table in memory"):
+        model.predict_frame(dd.from_pandas(frame, npartitions=2))

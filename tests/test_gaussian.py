@@ -287,3 +287,11 @@ def test_k_means_ends_where_scikit_learns_would(seed):
     theirs = KMeans(3, init=centres, n_init=1).fit(X, sample_weight=weights)
     assert_allclose(centres, theirs.cluster_centers_)
     assert same_partition(theirs.labels_, y)
+
+
+@pytest.mark.parametrize("call", [lambda model: model.plot(), lambda model: model.partial_fit(X)])
+def test_what_needs_rows_says_so_when_the_parameters_were_set_by_hand(call):
+    model = GaussianMixture()
+    model.weights_, model.means_, model.covariances_ = np.ones(1), np.zeros((1, 2)), np.eye(2)[None]
+    with pytest.raises(ValueError, match="set by hand"):
+        call(model)

@@ -108,3 +108,18 @@ def test_impute_keeps_the_rest_of_a_frame():
     )
     assert (filled.when == frame.when)[frame.when.notna()].all()
     assert_allclose(model.impute(pl.from_pandas(frame))["a"], filled.a.to_numpy(float))
+
+
+def test_the_gaps_filled_for_a_start_follow_an_offset_and_a_unit():
+    moved = Batch(GAPPY * [1e3, 1e-3] + [1e9, 5]).values
+    assert_allclose((moved - [1e9, 5]) / [1e3, 1e-3], Batch(GAPPY).values, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::mixnb.DataWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_constant_column_beside_gaps_and_fractional_weights(seed):
+    rng = np.random.default_rng(seed)
+    table = np.c_[rng.normal(size=(200, 2)), np.full(200, 7.0)]
+    table[::9, 0] = np.nan
+    model = GaussianMixture(2).fit(table, sample_weight=rng.uniform(size=200))
+    assert_allclose(model.means_[:, 2], 7)

@@ -57,3 +57,36 @@ def test_acceleration_reaches_the_same_optimum_in_fewer_iterations(rng):
     )
     assert quick.run.iterations < plain.run.iterations / 2
     assert_allclose(quick.evidence.log_likelihood, plain.evidence.log_likelihood, atol=0.05)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_density_refuses_noise_that_it_could_not_keep(strategy):
+    for estimator in (mixnb.MixtureDensity, mixnb.MixtureRegressor):
+        with pytest.raises(ValueError, match="noise=True is for clusters and classes"):
+            estimator(strategy=strategy(noise=True)).fit(X, X[:, 0] ** 2)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_the_path_shows_the_share_of_the_noise(strategy, rng):
+    table = np.r_[X, rng.uniform(-12, 20, (len(X) // 3, 2))]
+    model = mixnb.MixtureClusterer(strategy=strategy(noise=True)).fit(table)
+    assert_allclose(model.path_.chosen.info["noise"], 0.25, atol=0.04)
+    assert "noise" not in mixnb.MixtureClusterer(strategy=strategy()).fit(X).path_.to_frame()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_prior_stands_when_the_noise_takes_every_row(strategy):
+    table = np.random.default_rng(0).normal(size=(40, 20))
+    model = mixnb.MixtureClusterer(strategy=strategy(prior=True, noise=True)).fit(table)
+    assert model.n_clusters_ == 1
+
+
+@pytest.mark.parametrize("fields", [{"family": "diag"}, {"run": (5, False)}])
+def test_a_step_with_a_field_of_the_wrong_type_is_refused(fields):
+    class Careless:
+        def steps(self, problem, rng):
+            yield mixnb.Step(mixnb.Mixture([1], [[0, 0]], [np.eye(2)]), **fields)
+
+    with pytest.raises(TypeError, match="A step's family must be"):
+        mixnb.MixtureClusterer(strategy=Careless()).fit(X)

@@ -41,7 +41,7 @@ def low_density_rows(rows: Rows, components: Gaussians) -> Batch:
     """The rows that `components` explain worst. Any that have gaps get no weight."""
     in_block = partial(_lowest_in_block, components)
     _, source, weights = rows.fold(in_block, lambda a, b: _lowest(*concatenated(a, b)))
-    return Batch(source, weights, rows.view, rows.on_pass)
+    return Batch(source, weights, rows.coordinates, rows.on_pass)
 
 # %% ../../nbs/clusters/04_rare.ipynb #eb85de60
 NEIGHBOURS = 6  # few, since the group may have hardly more rows

@@ -57,14 +57,16 @@ class WithNoise(NamedTuple):
         weights, means, covariances = self.gaussians
         flat = np.ones(1), means[:1], 2.0**100 * covariances[:1]
         factors = Gaussians.joined([self.gaussians, flat]).factors(batch, blur)
-        factors[1][-1] = self.noise.log_density + np.log(max(1 - weights.sum(), LEAST_NOISE))
+        offsets = factors[1]  # each component's log weight and log normaliser
+        offsets[-1] = self.noise.log_density + np.log(max(1 - weights.sum(), LEAST_NOISE))
         return factors
 
     def statistics(
         self, batch: Batch, *, blur: Floats | None = None, diagonal: bool = False
     ) -> SufficientStats:
         stats = batch.packed.statistics(self._factors(batch, blur), diagonal, batch.on_pass)
-        return SufficientStats(*stats[:2], *(array[:-1] for array in stats[2:]))
+        log_likelihood, entropy, *arrays = stats
+        return SufficientStats(log_likelihood, entropy, *(array[:-1] for array in arrays))
 
     def evaluate(
         self, batch: Batch, clusters: Ints | None = None, *, probabilities: bool = False

@@ -42,7 +42,7 @@ class Rows(ABC):
         Finite numbers in the user's units, and NaN for a missing cell. Never modified.
     weights : (n,) or None
         How many times each row counts.
-    view : Units or None
+    coordinates : Units or None
         The columns in use and their centre and scale. None shows the table as it is.
     on_pass : callable
         Called before each piece of work, and with a count for each EM iteration. The driver uses it
@@ -51,7 +51,7 @@ class Rows(ABC):
 
     raw: Any
     weights: Any = None
-    view: Units | None = None
+    coordinates: Units | None = None
     on_pass: OnPass = field(default=unwatched, repr=False)
 
     def __len__(self) -> int:
@@ -59,8 +59,8 @@ class Rows(ABC):
 
     @cached_property
     def units(self) -> Units:
-        """How this view's coordinates relate to the user's."""
-        return self.view or Units.identity(self.raw.shape[1])
+        """How these coordinates relate to the user's."""
+        return self.coordinates or Units.identity(self.raw.shape[1])
 
     @cached_property
     def n_columns(self) -> int:
@@ -94,8 +94,10 @@ STEADYING = 1e-3  # of each variance is added, so that columns which agree can s
 def filled_from_one_gaussian(batch: Batch) -> Floats:
     """The batch's cells (n, d), with each gap at its conditional mean."""
     d = batch.n_columns
-    known = np.nan_to_num(batch.cells)
-    mean = np.zeros((1, d))
+    seen = batch.row_weights @ np.isfinite(batch.cells)
+    sums = batch.row_weights @ np.nan_to_num(batch.cells)
+    mean = (sums / np.maximum(seen, 1e-300))[None]  # from here, so that an offset changes nothing
+    known = np.nan_to_num(batch.cells - mean)
     covariance = np.diag(known.var(axis=0) + (known**2).mean(axis=0) + 1e-12)[None]
     least = 1e-20 * covariance  # for a constant column
     factors = factorise(np.ones(1), mean, covariance, np.zeros(d), general=True)
@@ -112,7 +114,7 @@ def filled_from_one_gaussian(batch: Batch) -> Floats:
 # %% ../../nbs/data/03_batch.ipynb #53aff3e9
 @dataclass(frozen=True, eq=False)
 class Batch(Rows):
-    """Rows in memory. If they were spread over the cells of a grid, `recorded` holds them as they were."""
+    """Rows in memory. If rounded values were spread out for a search, `recorded` holds the originals."""
 
     recorded: Floats | None = None
     is_small = True
@@ -131,7 +133,7 @@ class Batch(Rows):
 
     @cached_property
     def cells(self) -> Floats:
-        """A copy of the rows in this view's coordinates, (n, d), with NaN where a cell is missing."""
+        """A copy of the rows in their coordinates, (n, d), with NaN where a cell is missing."""
         return self.units.apply(self.raw)
 
     @property
@@ -161,17 +163,18 @@ class Batch(Rows):
     @cached_property
     def packed(self) -> Packed:
         """The rows as the kernel takes them."""
-        return Packed.of(self.raw, self.weights, self.units[:3], self.has_gaps)
+        units = self.units.columns, self.units.centre, self.units.scale
+        return Packed.of(self.raw, self.weights, units, self.has_gaps)
 
     def subset(self, kept: Ints | Flags | slice) -> Batch:
-        """Some of the rows, in the same view."""
+        """Some of the rows, in the same coordinates."""
         weights = None if self.weights is None else self.weights[kept]
         recorded = None if self.recorded is None else self.recorded[kept]
-        return Batch(self.raw[kept], weights, self.view, self.on_pass, recorded)
+        return Batch(self.raw[kept], weights, self.coordinates, self.on_pass, recorded)
 
     @staticmethod
     def joined(batches: Sequence[Batch]) -> Batch:
-        """Several batches in the same view, end to end."""
+        """Several batches in the same coordinates, end to end."""
         raw = np.concatenate([batch.raw for batch in batches])
         weights = np.concatenate([batch.row_weights for batch in batches])
-        return Batch(raw, weights, batches[0].view, batches[0].on_pass)
+        return Batch(raw, weights, batches[0].coordinates, batches[0].on_pass)

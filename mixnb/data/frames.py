@@ -55,7 +55,9 @@ def plain_values(X: Any, names: Sequence[Hashable] | None) -> Floats | None:
     """All at once, the numbers of a modest pandas frame of plain columns in the wanted order."""
     if not hasattr(X, "iloc") or X.ndim != 2 or X.size >= SMALL_CELLS:
         return None
-    if any(map(is_named_like_a_key, X.columns)) if names is None else list(X) != list(names):
+    if names is None and any(map(is_named_like_a_key, X.columns)):
+        return None
+    if names is not None and list(X) != list(names):
         return None
     types = set(X.dtypes.tolist())
     is_plain = all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in types)
@@ -90,7 +92,7 @@ def _filled(column: Any, values: Floats, gaps: Flags) -> Any:
         return series_like(column, values)
     fills = kind.from_numbers(values[gaps], column)
     if column.dtype.is_integer():
-        whole = [int(value) for value in values[gaps]]
+        whole = [int(value) for value in fills.to_list()]
         fills = nw.new_series(column.name, whole, column.dtype, backend=column.implementation)
     if not column.implementation.is_pandas_like():
         return column.scatter(np.flatnonzero(gaps).tolist(), fills)

@@ -51,8 +51,9 @@ def trimmed_range(rows: Rows) -> tuple[Floats, Floats]:
         lambda a, b: _least(trim + 1, np.c_[a[0], b[0]], np.c_[a[1], b[1]]),
     )
     order = np.argsort(values)
-    places = (np.take_along_axis(weights, order, 1).cumsum(axis=1)[:, :-1] <= trim).sum(axis=1)
-    ends = np.take_along_axis(values, order, 1)[np.arange(len(values)), places]
+    weight_so_far = np.take_along_axis(weights, order, 1).cumsum(axis=1)
+    n_trimmed = (weight_so_far[:, :-1] <= trim).sum(axis=1)  # the last value always stays
+    ends = np.take_along_axis(values, order, 1)[np.arange(len(values)), n_trimmed]
     lows, negated_highs = ends.reshape(2, -1)
     return lows, -negated_highs
 
@@ -102,6 +103,6 @@ def without_outliers(rows: Source) -> tuple[Source, Sample]:
     columns, scale = whole.units.columns, whole.units.scale.copy()
     inner = standard_units(rows.without(numbers))
     scale[np.searchsorted(columns, inner.columns)] = inner.scale
-    view = Units(columns, inner.typical[columns], scale, inner.typical)
+    units = Units(columns, inner.typical[columns], scale, inner.typical)
     outliers = Sample(values[alone], weights[alone], origin=numbers[alone])
-    return replace(rows.without(outliers.origin), view=view), outliers
+    return replace(rows.without(outliers.origin), coordinates=units), outliers

@@ -102,9 +102,15 @@ class Contents(NamedTuple):
         return bool(self.types)
 
 # %% ../../nbs/data/11_roles.ipynb #c593204d
-# The last, empty choice is for the nameless first column that R and Arrow give to row numbers.
 _SURE_NAME = re.compile(
-    r"(?i:(.*[-_ .]|u|uu|row)?id|idx|index|level_0|row([_ ]?(no|num|number))?|unnamed: 0)|.*[a-z](Id|ID)|"
+    r"""
+      (?i: (.*[-_ .] | u | uu | row)? id )        # id, user_id, uuid
+    | .*[a-z] (Id | ID)                           # userId, but not humid
+    | (?i: row ([_ ]? (no | num | number))? )
+    | (?i: idx | index | level_0 | unnamed:[ ]0 ) # what pandas makes of an index
+    |                                             # no name, as R and Arrow give to row numbers
+    """,
+    re.VERBOSE,
 )
 _KEY_NAME = re.compile(r"(?i:(.*[-_ .])?key)")
 _INDEX_NAME = re.compile(r"(?i:.*[-_ .](idx|index))")
@@ -191,11 +197,12 @@ class Inventory(NamedTuple):
         keys = [name for name, own in self.repeats.items() if leave_keys and own.is_key(name)]
         others = [name for name in self.contents if name not in keys]
         text = [name for name in others if self.contents[name].is_text(name)]
-        if len(text) == len(others):
+        if len(text) == len(others):  # nothing is measured, so keys that are numbers must serve
             keys = [name for name in keys if self.contents[name].types]
-        if text and (not leave_text or len(text) + len(keys) == len(self.contents)):
+        nothing_remains = len(text) + len(keys) == len(self.contents)
+        if text and (nothing_remains or not leave_text):
             raise text_error(text[0])
-        return (*text, *keys) if len(keys) < len(self.contents) else ()
+        return () if nothing_remains else (*text, *keys)
 
 
 def text_error(name: Hashable) -> ValueError:

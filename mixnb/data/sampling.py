@@ -139,7 +139,7 @@ def snapped(values: Floats, bits: int = 30) -> Floats:
 
 
 def distinct_sample(rows: Rows, size: int) -> Sample:
-    """At most `size` distinct rows that stand for the table, whatever its order, in the same view."""
+    """At most `size` distinct rows that stand for the table, whatever its order, in its coordinates."""
     is_standard = (rows.units.scale != 1).any()
     drawn = _candidates(rows, size, rows.units if is_standard else standard_units(rows))
     values, weights, numbers = drawn
@@ -149,7 +149,9 @@ def distinct_sample(rows: Rows, size: int) -> Sample:
         values, weights, numbers = values[kept], times * (weights.sum() / size), numbers[kept]
     if is_partial:
         weights = weights * (rows.total / weights.sum())
-    return Sample(values, weights, rows.view, rows.on_pass, origin=numbers, is_partial=is_partial)
+    return Sample(
+        values, weights, rows.coordinates, rows.on_pass, origin=numbers, is_partial=is_partial
+    )
 
 # %% ../../nbs/data/06_sampling.ipynb #a378283b
 def even_sample(rows: Rows, size: int) -> Sample:
@@ -168,17 +170,17 @@ def working_sample(rows: Rows, size: int, *, spread: bool = True) -> Sample:
     """A sample for a search to run on, held in the rows' coordinates.
 
     Its weights count measurements. Rows that fill a grid become one row for each measurement,
-    and with `spread` they are spread over their cells.
+    and with `spread` they are spread over the grid's bins.
     """
     sample = distinct_sample(rows, size)
     values = snapped(sample.cells)
     counts = sample.weights / sample.tally.unit
     if not sample.tally.fills_grid:
-        return replace(sample, raw=values, weights=counts, view=None)
-    counts[np.isnan(values).all(axis=1)] = 0  # such rows have no cell
-    cells = at_even_steps(counts, int(np.clip(round(counts.sum()), len(sample), size)))
-    each = Sample(values[cells], np.ones(len(cells)), on_pass=rows.on_pass)
+        return replace(sample, raw=values, weights=counts, coordinates=None)
+    counts[np.isnan(values).all(axis=1)] = 0  # such rows lie in no bin
+    bins = at_even_steps(counts, int(np.clip(round(counts.sum()), len(sample), size)))
+    each = Sample(values[bins], np.ones(len(bins)), on_pass=rows.on_pass)
     if not spread:
         return each
-    points = snapped(spread_over_cells(values, cells))
+    points = snapped(spread_over_cells(values, bins))
     return replace(each, raw=points, recorded=each.raw, is_partial=True)

@@ -6,7 +6,7 @@
 __all__ = ['Schema', 'learn_schema']
 
 # %% ../../nbs/data/15_schema.ipynb #04822f96
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -22,7 +22,15 @@ from .codes import Codes, blanked, find_codes
 from .frames import as_frame, series_like
 from .moments import Moments, column_moments
 from .source import Source
-from .tables import Names, Table, column_name, only_columns, read_rows, read_table
+from mixnb.data.tables import (
+    Names,
+    Table,
+    column_name,
+    is_named_row,
+    only_columns,
+    read_rows,
+    read_table,
+)
 from .units import Units
 
 # %% ../../nbs/data/15_schema.ipynb #de598268
@@ -77,8 +85,8 @@ class Schema:
     def read(self, X: Any, owner: str = "the model") -> Table:
         """A new table with these columns, read as the fitted one was."""
         names = self.frame_names
-        is_one_row = hasattr(X, "keys") and not is_lazy(X) and np.ndim(X) < 2  # a series or a dict
-        if names and self.width > 1 and is_one_row:
+        is_flat_series = hasattr(X, "iloc") and not is_lazy(X) and X.ndim == 1
+        if is_named_row(X, names) or (names and self.width > 1 and is_flat_series):
             table = read_rows(X, names, self.width)
         else:
             table = read_table(X, names, self.width, owner=owner, used=self.used)
@@ -91,6 +99,12 @@ class Schema:
         columns = map(as_frame(self.template).get_column, self.frame_names)
         series = [series_like(*pair) for pair in zip(columns, values.T, strict=True)]
         return nw.concat([own.to_frame() for own in series], how="horizontal").to_native()
+
+    def row_with_gaps_filled(self, row: Any, values: Floats, gaps: Flags) -> Any:
+        """A copy of a dict or a pandas row in which the `gaps` (width,) hold `values` (width,)."""
+        cells = zip(self.names or (), as_frame(self.table_of(values[None])).row(0), strict=True)
+        result = dict(row) | dict(compress(cells, gaps))
+        return result if isinstance(row, Mapping) else type(row)(result, name=row.name)
 
     @contextmanager
     def naming_columns(self, where: str = "") -> Iterator[None]:

@@ -35,7 +35,7 @@ class Source(Rows):
     @staticmethod
     def of(rows: Batch) -> Source:
         """A batch as a table of its own."""
-        return Source(rows.raw, rows.weights, rows.view, rows.on_pass)
+        return Source(rows.raw, rows.weights, rows.coordinates, rows.on_pass)
 
     @cached_property
     def is_small(self) -> bool:
@@ -49,7 +49,7 @@ class Source(Rows):
         if len(self.ignored):
             weights = np.ones(len(self)) if weights is None else weights.copy()
             weights[self.ignored] = 0
-        return Batch(self.raw, weights, self.view, self.on_pass)
+        return Batch(self.raw, weights, self.coordinates, self.on_pass)
 
     @cached_property
     def total(self) -> float:
@@ -60,20 +60,20 @@ class Source(Rows):
         if self.is_small:
             return task(self.batch, 0)
         # Only locals go into the task, since a Dask worker must not be sent the table or the watch.
-        view, ignored = self.view, self.ignored
+        coordinates, ignored = self.coordinates, self.ignored
         on_pass = unwatched if is_lazy(self.raw) else self.on_pass
 
         def on_block(values: Floats, weights: Floats | None, start: int) -> _T:
             here = ignored[slice(*np.searchsorted(ignored, [start, start + len(values)]))] - start
             weights = None if weights is None else np.asarray(weights, np.float64)
-            block = Source(values, weights, view, on_pass, here)  # a Dask chunk can be large too
+            block = Source(values, weights, coordinates, on_pass, here)  # a chunk can be large too
             return block.fold(lambda batch, first: task(batch, start + first), combine)
 
         return fold_blocks(self.raw, self.weights, on_block, combine)
 
     def standardised(self) -> Source:
-        """A view without constant columns, and the rest at mean 0 and variance 1."""
-        return replace(self, view=standard_units(self))
+        """The rows without constant columns, and with the rest at mean 0 and variance 1."""
+        return replace(self, coordinates=standard_units(self))
 
     def without(self, numbers: Ints) -> Source:
         """The same table, in which the rows with these numbers have no weight."""

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['LARGEST', 'Names', 'HEAVIEST_WEIGHT', 'Table', 'column_name', 'unchecked_table', 'only_columns', 'read_table',
-           'read_rows', 'weights_and_unit', 'read_weights']
+           'is_named_row', 'read_rows', 'weights_and_unit', 'read_weights']
 
 # %% ../../nbs/data/13_tables.ipynb #0e9cc8e3
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import partial, reduce
 from itertools import compress
 from typing import Any, NamedTuple
@@ -26,8 +26,9 @@ from mixnb.data.blocks import (
     with_lengths,
 )
 from .frames import as_frame, frame_columns, plain_values
+from .kinds import cell_as_number
 from .roles import Inventory
-from .times import array_seconds, seconds_if_time
+from .times import array_seconds
 
 # %% ../../nbs/data/13_tables.ipynb #c46b4650
 LARGEST = 1e140  # squares of larger numbers, summed over rows, overflow
@@ -197,10 +198,21 @@ def read_table(
     return table
 
 
+def is_named_row(X: Any, names: Names) -> bool:
+    """Whether X is one row that gives its cells by name: a dict, or a row taken from a pandas frame."""
+    if not names or not hasattr(X, "keys") or is_lazy(X):
+        return False
+    return isinstance(X, Mapping) or (X.ndim == 1 and all(name in X for name in names))
+
+
 def read_rows(X: Any, names: Names, width: int) -> Table:
     """As `read_table`, but a flat X of that `width`, or a mapping of names to values, is one row."""
-    if hasattr(X, "keys") and np.ndim(X) < 2 and names and set(X.keys()) >= set(names):
-        X = [seconds_if_time(X[name]) for name in names]
+    if names and is_named_row(X, names):
+        if missing := [name for name in names if name not in X]:
+            raise ValueError(f"X lacks the columns {missing}. It has {list(X)}.")
+        X = [cell_as_number(X[name]) for name in names]
+        if any(map(np.ndim, X)):
+            raise ValueError("A dict gives one row. For several, pass a data frame.")
     flat_row = not hasattr(X, "columns") and np.ndim(X) < 2 and np.size(X) == width
     return read_table(np.reshape(X, (1, -1)) if flat_row else X, names, width)
 

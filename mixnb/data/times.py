@@ -49,6 +49,8 @@ def seconds_if_time(cell: Any) -> Any:
         return cell
     import pandas as pd
 
+    if pd.isna(cell):
+        return np.nan
     if isinstance(cell, date | np.datetime64):
         return pd.Timestamp(cell).timestamp()
     return pd.Timedelta(cell).total_seconds()

@@ -29,7 +29,7 @@ from ..data.frames import check_aligned, row_index, with_gaps_filled
 from ..data.sampling import Sample
 from ..data.schema import Schema, learn_schema
 from ..data.source import Source
-from ..data.tables import Names, Table, read_table, read_weights, weights_and_unit
+from ..data.tables import Names, Table, is_named_row, read_table, read_weights, weights_and_unit
 from .chunks import by_chunks
 from .fitted import Fitted, redundant_columns, remarks_on
 from ..inference.passes import evaluate
@@ -151,7 +151,7 @@ class Answering(Fitting):
 
     def _evaluate(self, X: Any, probabilities: bool = False) -> Evaluation:
         """Each row's log-density, likeliest group and uncertainty, from the model's components."""
-        rows = Source(self._read(X).values, view=self._schema.units)
+        rows = Source(self._read(X).values, coordinates=self._schema.units)
         model = self._fitted.model
         return evaluate(model.components, rows, model.groups, probabilities=probabilities)
 
@@ -179,11 +179,14 @@ class Answering(Fitting):
     def impute(self, X: Any, draw: bool = False, random_state: Seed = None) -> Any:
         """A copy of X with each missing cell at its conditional mean, or with `draw` at a draw.
 
-        A frame comes back as the same kind of frame, with its other columns and its index.
+        A frame comes back as the same kind of frame, with its other columns and its index. A dict or
+        a row of a frame comes back as one too.
         """
         table = self._read(X)
         values = np.asarray(table.values[:], np.float64)
         filled = self._complete().impute(values, draw, self._stream(random_state))
+        if is_named_row(X, self._schema.frame_names):
+            return self._schema.row_with_gaps_filled(X, filled[0], np.isnan(values[0]))
         if table.frame is not None and table.names is not None:
             names = list(compress(table.names, table.used)) if table.used else table.names
             return with_gaps_filled(table.frame, names, filled, np.isnan(values))
@@ -193,14 +196,17 @@ class Answering(Fitting):
         whole[:, table.used] = filled
         return whole
 
-    def _results(self, X: Any, columns: dict[Any, Any]) -> pd.DataFrame:
-        """A table of results that has X's index."""
-        import pandas as pd
-
+    def _check_in_memory(self, X: Any) -> None:
         if is_lazy(X):
             raise ValueError(
                 "predict_frame takes a table in memory. Use X.map_partitions(model.predict_frame)."
             )
+
+    def _results(self, X: Any, columns: dict[Any, Any]) -> pd.DataFrame:
+        """A table of results that has X's index."""
+        import pandas as pd
+
+        self._check_in_memory(X)
         return pd.DataFrame(columns, row_index(X))
 
 # %% ../../nbs/estimators/03_base.ipynb #00b5281d

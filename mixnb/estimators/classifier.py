@@ -52,15 +52,15 @@ class Classes(NamedTuple):
 def rows_of_class(kept: Source, every: Source, is_member: Any) -> Source:
     """A class's rows among those `kept`. If it has nothing but far rows, it is a class all the same."""
     own = kept.where(is_member)
-    return own if own.total else replace(every, view=kept.view).where(is_member)
+    return own if own.total else replace(every, coordinates=kept.coordinates).where(is_member)
 
 
 def _startable(rows: Source) -> Source:
     """A class's rows in the user's units. A column that it never has starts at the table's mean."""
     if rows.is_small and rows.batch.has_gaps:
         never = np.isnan(rows.raw).all(axis=0)
-        return replace(rows, raw=np.where(never, rows.units.typical, rows.raw), view=None)
-    return replace(rows, view=None)
+        return replace(rows, raw=np.where(never, rows.units.typical, rows.raw), coordinates=None)
+    return replace(rows, coordinates=None)
 
 # %% ../../nbs/estimators/09_classifier.ipynb #15c67cd6
 class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc]
@@ -165,7 +165,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
     @by_chunks
     def predict_log_proba(self, X: Any) -> Floats:
         """The log of `predict_proba`, finite even where that rounds to zero."""
-        rows = Source(self._read(X).values, view=self._schema.units)
+        rows = Source(self._read(X).values, coordinates=self._schema.units)
         components, owners = self._fitted.model[:2]
         blocks = rows.fold(lambda block, _: [components.log_joint(block)], operator.add)
         firsts = np.flatnonzero(np.diff(owners, prepend=-1))

@@ -54,7 +54,7 @@ def _tally(
     start: int,
 ) -> Floats:
     """Each cluster's rows and their summed uncertainty. Each row's own answers go into `out`."""
-    found = components.evaluate(Batch(block.raw, view=block.view), clusters)
+    found = components.evaluate(Batch(block.raw, coordinates=block.coordinates), clusters)
     if out is not None:
         out[0][start : start + len(block)] = found.labels
         out[1][start : start + len(block)] = found.uncertainty
@@ -137,7 +137,7 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         components = mixture.components().marginal(units.columns)
         groups = np.arange(mixture.n_components) if joined is None else joined
         out = None if is_lazy(rows.raw) else (np.empty(len(rows), np.intp), np.empty(len(rows)))
-        model = inhabited(replace(rows, view=units), components, groups, out)
+        model = inhabited(replace(rows, coordinates=units), components, groups, out)
         if size not in (None, count := len(model.sizes)):
             warn(f"Only {count} of the {size} clusters asked for have any rows.", DataWarning)
         schema, remarks = replace(schema, units=units), outlier_remarks(path.outliers)

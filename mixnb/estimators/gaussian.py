@@ -106,6 +106,14 @@ class _Answers(DensityMixin, Streaming):  # type: ignore[misc]
         self._check_fitted()
         return None
 
+    def _check_has_seen_rows(self, remedy: str) -> None:
+        if not self._model:
+            raise ValueError(f"These parameters were set by hand, from no rows. Use {remedy}.")
+
+    def _with_batch(self, X: Any, sample_weight: Any) -> tuple[Schema, Source]:
+        self._check_has_seen_rows("fit, with them as weights_init, means_init and precisions_init")
+        return super()._with_batch(X, sample_weight)
+
     @property
     def _schema(self) -> Schema:
         return self._fitted.schema if self._model else Schema(np.shape(self.means_)[1])
@@ -129,7 +137,7 @@ class _Answers(DensityMixin, Streaming):  # type: ignore[misc]
         model = self._model
         components = current_components(self, model)
         if for_labels and model and model.varying and components is model.components:
-            rows = replace(rows, view=model.varying)
+            rows = replace(rows, coordinates=model.varying)
             components = components.marginal(model.varying.columns)
         return evaluate(with_noise(components, self._noise), rows, probabilities=probabilities)
 
@@ -389,6 +397,7 @@ class GaussianMixture(_Judged):
 
         Each takes `columns`, the names or positions to show.
         """
+        self._check_has_seen_rows("mixture_.plot(X)")
         groups = np.arange(self._components.size)
         if self.noise and kind in ("components", "pairs"):
             options["labels"] = self.predict(self._sample.raw)

@@ -170,7 +170,7 @@ def starts(
     if not isinstance(seed, np.random.RandomState):
         seed = np.random.RandomState(seed if isinstance(seed, Integral) else rng.integers(2**31))
     sample = standard.distinct(max(ROWS_FOR_START, ROWS_A_COMPONENT * size))
-    raw = replace(sample, view=None)
+    raw = replace(sample, coordinates=None)
     update = replace(fitter.rule, frozen_means=False)
     while True:
         if kind in THEIR_STARTS:
@@ -195,7 +195,7 @@ def starts(
 # %% ../../nbs/estimators/12_gaussian_settings.ipynb #fa051b31
 def fitter_for(settings: Settings, standard: Source, held: Given) -> Fitter:
     """The EM that the settings ask for, on standardised rows taken back to the user's units."""
-    rows = replace(standard, view=None)
+    rows = replace(standard, coordinates=None)
     family = registry.resolve("covariance", settings.covariance_type)
     rule = MaximumLikelihood(family, np.zeros(rows.n_columns), frozen_means="means" in held)
     if isinstance(settings.reg_covar, str):
@@ -286,7 +286,7 @@ def fit_gaussians(settings: Settings, rows: Source, warm: Ending | None = None) 
         scaled, outliers = rows.standardised(), no_outliers(rows)
     standard = scaled
     if not is_auto or given or settings.noise or size == 1:  # every row is fitted
-        standard, outliers = replace(rows, view=scaled.view), no_outliers(rows)
+        standard, outliers = replace(rows, coordinates=scaled.coordinates), no_outliers(rows)
     check_size(standard, size, distinct=is_auto and needs_start and not warm)
     fitter = fitter_for(settings, standard, {name: given[name] for name in settings.frozen})
     if warm:

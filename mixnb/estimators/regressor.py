@@ -21,6 +21,7 @@ from sklearn.metrics import r2_score
 
 from ..base.checks import Floats, Seed, check_count, check_floats, check_number
 from ..base.errors import warn
+from ..components.gaussian import as_gaussians
 from ..data.batch import Batch
 from ..data.blocks import beside, computed
 from ..data.codes import Codes, blanked, find_codes
@@ -100,7 +101,7 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         return self._fitted.model
 
     def _by_rows(self, X: Any, answer: Answer, cost: float = 1) -> Floats:
-        inputs = Source(self._read(X).values, view=self._schema.units)
+        inputs = Source(self._read(X).values, coordinates=self._schema.units)
         return self._model.by_rows(inputs, answer, cost)
 
     def _shaped(self, result: Floats) -> Floats:
@@ -175,7 +176,9 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         values = blanked(read_rows(x, schema.frame_names, schema.width).values, schema.codes)
         if len(values) != 1:
             raise ValueError(f"x must be one row; got {len(values)}.")
-        predictor, at, _ = next(self._model.by_patterns(Batch(values, view=schema.units).cells))
+        predictor, at, _ = next(
+            self._model.by_patterns(Batch(values, coordinates=schema.units).cells)
+        )
         weights, means, covariances = predictor.at(at)
         names = self.mixture_.columns and self.mixture_.columns[schema.width :]
         return Mixture(weights, means + self._model.origin, covariances, names)
@@ -245,6 +248,7 @@ class MixtureRegressor(_Predictions):
         rows = Source(beside([given.raw, targets.raw]), weights)
         names, p = _joint_names(inputs, outputs), inputs.width
         path = self._drive(Schema(p + outputs.width, names), Problem(rows, "density", size, p))
+        as_gaussians(path.chosen.mixture.components())  # every prediction conditions them
         if path.chosen.run and path.chosen.run.status == "stalled":
             message = "The bounds stalled before converging. strategy='softmax' does not stall."
             warn(message, ConvergenceWarning)
@@ -265,6 +269,7 @@ class MixtureRegressor(_Predictions):
 
     def predict_frame(self, X: Any, q: ArrayLike = (0.05, 0.5, 0.95)) -> pd.DataFrame:
         """Each output's mean, standard deviation and quantiles `q` at each row, with X's index."""
+        self._check_in_memory(X)
         mean, std = self.predict(X, return_std=True)
         table = np.concatenate([mean[:, None], std[:, None], self.predict_quantiles(X, q)], axis=1)
         kinds = ["mean", "std", *(f"{100 * level:g}%" for level in np.ravel(q))]

@@ -81,7 +81,7 @@ ROWS_FOR_EACH_NUMBER = 50  # in the covariances; with more rows, a fit no longer
 def held_out_scores(path: Path, sample: Batch) -> tuple[Floats, Floats]:
     """Log-densities in the user's units, and their weights. `sample` is a working sample of the fit."""
     step, units = path.chosen, path.units
-    if step.held_out:
+    if step.held_out is not None:
         return step.held_out[0] + units.log_jacobian, step.held_out[1]
     if not sample.n_columns:
         return step.mixture.logpdf(step.mixture.means).repeat(len(sample)), sample.weights

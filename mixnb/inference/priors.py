@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['ConjugatePrior', 'PseudoRows', 'MaximumPosterior', 'with_prior']
+__all__ = ['TRACE', 'ROUGH_TOL', 'ROUGH_ITERATIONS', 'ConjugatePrior', 'PseudoRows', 'MaximumPosterior', 'with_prior']
 
 # %% ../../nbs/inference/04_priors.ipynb #febf2b09
 from dataclasses import dataclass, fields
@@ -28,6 +28,10 @@ from ..kernels.m_step import EMPTY_COUNT
 from ..kernels.packed import SufficientStats
 
 # %% ../../nbs/inference/04_priors.ipynb #4489e74f
+TRACE = 1e-12  # of each variance, so that a table short of full rank still has a covariance
+ROUGH_TOL, ROUGH_ITERATIONS = 1e-4, 30  # a prior needs the table's moments only roughly
+
+
 @dataclass(frozen=True, eq=False)
 class ConjugatePrior:
     """A normal-inverse-Wishart prior on each component. The defaults are mclust's.
@@ -55,9 +59,10 @@ class ConjugatePrior:
         variances = units.restore_variances(np.ones(len(units.columns)))
         start = Gaussians(np.ones(1), units.typical[None].copy(), np.diag(variances)[None])
         expect = partial(statistics, rows=rows)
-        rule = MaximumLikelihood(Full(), 1e-12 * variances)
+        rule = MaximumLikelihood(Full(), TRACE * variances)
         # One Gaussian needs EM only because of missing cells.
-        whole = run_em(expect(start), expect, rule, partial(gains_under, 1e-4), n=n, max_iter=30)
+        stop = partial(gains_under, ROUGH_TOL)
+        whole = run_em(expect(start), expect, rule, stop, n=n, max_iter=ROUGH_ITERATIONS)
         _, mean, scale = whole.components
         mean = mean if self.mean is None else check_floats("mean", self.mean).reshape(1, -1)
         given: Any = scale * n / (n - 1) if self.scale is None else [self.scale]
@@ -97,8 +102,8 @@ class MaximumPosterior(MaximumLikelihood):
     def recentred(self, stats: SufficientStats) -> tuple[Floats, Floats, Floats, Floats]:
         seen = stats.plus(self.prior.statistics(stats.centres))
         _, means, counts, scatters = super().recentred(seen)
-        weights = (stats.counts + EMPTY_COUNT) / stats.counts.sum()  # they have no prior
-        return weights, means, counts + (self.prior.extra - self.prior.kappa), scatters
+        rows = stats.counts + EMPTY_COUNT  # the weights have no prior
+        return rows / rows.sum(), means, counts + (self.prior.extra - self.prior.kappa), scatters
 
 
 def with_prior(rule: MaximumLikelihood, prior: PseudoRows) -> MaximumPosterior:

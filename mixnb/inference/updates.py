@@ -70,4 +70,8 @@ class MaximumLikelihood:
         own_parameters = self.family.n_parameters(2, d) - self.family.n_parameters(1, d)
         if self.pooled_rows or own_parameters == 0:  # only its mean rests on its own rows
             return 2
-        return 3 + 2 * d if own_parameters > d else 3
+        if own_parameters <= d:  # only variances: two rows give one, and a third steadies it
+            return 3
+        return (
+            3 + 2 * d
+        )  # d + 1 rows fix a full covariance, and it needs as many again to be steady

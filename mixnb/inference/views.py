@@ -105,7 +105,7 @@ class Trials:
         # Principal axes depend on units, so each column is divided by its variance within groups.
         units = units._replace(scale=units.scale * self.within(leader).diagonal())
         rescaled = leader._replace(components=leader.components.standardised(units))
-        halves = split_worst(replace(self.sample, view=units), rescaled, SPLITS)
+        halves = split_worst(replace(self.sample, coordinates=units), rescaled, SPLITS)
         larger = fitter.run(fitter.expect(halves.restored(units)))
         return fitter.run(fitter.expect(merge_closest(larger.components, self.size)))
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.checks import Floats, Seed, check_count, check_floats, generator
-from ..components.gaussian import Gaussians
+from ..components.gaussian import Gaussians, as_gaussians
 from ..components.products import multiply
 from ..data.batch import Batch
 from ..data.source import Source
@@ -84,10 +84,7 @@ class Density(Parameters):
 
     @property
     def _gaussians(self) -> Gaussians:
-        """The components, for an operation that is exact only for Gaussians."""
-        if not isinstance(self._components, Gaussians):
-            raise ValueError(f"This needs Gaussians, not {type(self._components).__name__}.")
-        return self._components
+        return as_gaussians(self._components)
 
 # %% ../../nbs/model/02_density.ipynb #a5d660c6
 MOST_PAIRED = 60  # components; beyond it, a start for every pair would cost too much

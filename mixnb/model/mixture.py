@@ -64,8 +64,8 @@ class Mixture(Shape, Conditioning, Reducible, Exchange):
 class ConditionalMixture(Parameters):
     """A mixture that describes only its later columns, given the first `n_given`.
 
-    `members` (K,) numbers the fit that each component belongs to, if several are averaged. Only
-    `condition` and the parameters may be used: there is no density of the given columns.
+    `members` (K,) numbers the fit that each component belongs to, if several are averaged. There is
+    no density of the given columns, so it offers only `condition`, `save`, and `plot` with no rows.
     """
 
     def __init__(
@@ -129,6 +129,6 @@ class ConditionalMixture(Parameters):
         if not hasattr(Mixture, name):
             raise AttributeError(f"'ConditionalMixture' object has no attribute {name!r}")
         raise NoDensity(
-            f"This mixture was fitted to predict from its first {self.n_given} columns, and is no "
+            f"This mixture was fitted to predict from given columns (n_given={self.n_given}), and is no "
             "density of them. Use condition(), or fit a MixtureDensity."
         )

@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from ..base.checks import Floats, Ints, check_floats
 from ..components.gaussian import gaussians_from
 from ..components.protocol import Components
+from ..data.kinds import cell_as_number
 from ..data.tables import LARGEST, Names
-from ..data.times import seconds_if_time
 from ..data.units import Units
 
 # %% ../../nbs/model/01_parameters.ipynb #3d82092f
@@ -74,7 +74,7 @@ class Columned:
             values = [values[name] for name in columns]
         cells = np.ravel(np.array(() if values is None else values, object))
         given = self.positions(columns)
-        at = check_floats("values", [seconds_if_time(cell) for cell in cells])
+        at = check_floats("values", [cell_as_number(cell) for cell in cells])
         if at.shape != given.shape or not (np.abs(at) < LARGEST).all():
             raise ValueError(f"values must give one number for each of {columns}; got {values!r}.")
         return given, at
@@ -143,6 +143,7 @@ class Parameters(Columned):
         if not isinstance(other, Parameters):
             return NotImplemented
         alike = (self.columns, self._settings) == (other.columns, other._settings)
+        alike &= type(self._components) is type(other._components)
         return alike and all(map(np.array_equal, self._components, other._components))
 
     def __hash__(self) -> int:

@@ -31,7 +31,7 @@ from ..inference.floor import rounding_floor
 from ..inference.progress import watching
 from ..model.mixture import ConditionalMixture, Mixture
 from .path import Path
-from .protocol import Problem, Step, Strategy
+from .protocol import Problem, Run, Step, Strategy
 from .unusual import ROWS_INSPECTED, add_outlier_components, step_of_points
 
 # %% ../../nbs/strategies/03_driver.ipynb #0fa03322
@@ -44,7 +44,7 @@ def prepared(rows: Source, strategy: Strategy) -> tuple[Source, Sample]:
     """The rows as a strategy gets them, and the outliers that were set aside."""
     if getattr(strategy, "standardise", True):
         return without_outliers(rows)
-    return replace(rows, view=standard_units(rows).unscaled()), no_outliers(rows)
+    return replace(rows, coordinates=standard_units(rows).unscaled()), no_outliers(rows)
 
 
 def check_size(rows: Source, size: int, *, distinct: bool = True) -> None:
@@ -83,7 +83,7 @@ def _posed(problem: Problem, rows: Source) -> Problem:
     if n_given > 1:
         signatures = rows.fold(partial(_signatures, n_given), operator.add) / rows.total
         order = np.r_[np.lexsort(np.abs(signatures).round(8)), n_given : rows.n_columns]
-        rows = replace(rows, view=rows.units.take(order))
+        rows = replace(rows, coordinates=rows.units.take(order))
     return replace(problem, rows=rows, n_given=n_given)
 
 # %% ../../nbs/strategies/03_driver.ipynb #a158e053
@@ -104,6 +104,11 @@ def _with_evidence(steps: Iterable[Step], problem: Problem) -> Iterator[Step]:
         if not hasattr(step, "mixture"):
             raise TypeError(
                 f"A strategy must yield steps, such as mixnb.Step(mixture); got {step!r}."
+            )
+        if isinstance(step.family, str) or not isinstance(step.run, Run | None):
+            raise TypeError(
+                "A step's family must be an object from the registry, and its run a mixnb.Run; "
+                f"got {step.family!r} and {step.run!r}."
             )
         if step.evidence is None:
             sample = sample or working_sample(problem.rows, ROWS_INSPECTED, spread=False)

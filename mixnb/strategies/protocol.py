@@ -15,6 +15,7 @@ import numpy as np
 from ..base import registry
 from ..base.checks import Floats, Ints
 from ..components.families import Family
+from ..components.noise import NO_NOISE
 from ..data.source import Source
 from ..inference.criteria import Evidence
 from ..inference.fitter import Fit
@@ -53,7 +54,7 @@ class Strategy(Protocol):
     """
 
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterable["Step"]:
-        """Yield the mixtures that the search passes through."""
+        """Yield the mixtures that the search passes through, one of them of any `problem.size`."""
 
 # %% ../../nbs/strategies/01_protocol.ipynb #9d63f547
 class Run(NamedTuple):
@@ -105,9 +106,9 @@ class Step:
     score : float
         The criterion, which the driver fills in. Smaller is better.
     family : Family or None
-        The shapes that the components were allowed.
+        The shapes that the components were allowed, as from `registry.resolve("covariance", name)`.
     run : Run or None
-        How the iterations ended.
+        How the iterations ended, as in `Run(iterations=5, converged=False)`.
     n_averaged : int
         How many fits the mixture is an average of.
     n_experts : int or None
@@ -115,11 +116,12 @@ class Step:
     validation : Validation or None
         For a candidate that was compared on held-out rows.
     held_out : two arrays (n,), or None
-        Each row's log-density from a fit that left it out, and its weight.
+        Each row's log-density from a fit that left it out, and its weight. It stays in the
+        strategy's coordinates.
     n_directions : int or None
         The size of the subspace in which the components differ.
     noise_columns : array or None
-        The columns that were left out of the search.
+        The columns that were left out of the search, by their positions in the fitted table.
     pruned : Pruned or None
         Where the step lies on REM's pruning path.
     is_points : bool
@@ -151,6 +153,8 @@ class Step:
         """The step for a run of EM."""
         name = registry.name_of("covariance", fit.family)
         info = {"family": name, "iterations": fit.n_iter, "converged": fit.converged} | info
+        if (left_for_noise := 1 - fit.components.weights.sum()) > NO_NOISE:
+            info["noise"] = left_for_noise
         mixture, run = Mixture.of(fit.components), Run(fit.n_iter, fit.converged)
         return cls(mixture, fit.evidence, role, clusters, info, family=fit.family, run=run)
 

@@ -151,7 +151,7 @@ def plot_pairs(
     if ax is None:
         ax = plt.subplots(figsize=(1.2 + 1.6 * len(shown),) * 2, layout="constrained")[1]
     ax.set_axis_off()
-    unnamed = Mixture(*mixture.components())
+    unnamed = Mixture.of(mixture.components())
     step = 1 / len(shown)
     names = mixture.columns or [f"column {a}" for a in range(mixture.n_features)]
     shared: dict[str, Any] = {"groups": groups, "labels": labels, "sample_weight": sample_weight}

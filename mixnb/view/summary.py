@@ -17,6 +17,7 @@ import pandas as pd
 
 from ..base import registry
 from ..base.checks import Floats
+from ..components.gaussian import Gaussians
 from ..data.frames import as_frame
 from ..estimators.fitted import Fitted
 from ..model.parameters import Parameters
@@ -74,7 +75,9 @@ def counted(n: float, thing: str) -> str:
 def model_facts(path: Path) -> dict[str, str]:
     """The chosen model, in words."""
     step = path.chosen
-    model = counted(step.mixture.n_components, "Gaussian component")
+    components = step.mixture.components()
+    shape = "Gaussian" if isinstance(components, Gaussians) else type(components).__name__
+    model = counted(step.mixture.n_components, f"{shape} component")
     if step.family is not None:
         model += f", family {registry.name_of('covariance', step.family)}"
     if step.n_averaged > 1:

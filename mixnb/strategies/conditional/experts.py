@@ -100,13 +100,13 @@ class Task:
         if rows.has_gaps:
             rng = np.random.default_rng(0)
             *_, last = Merge(average=False).steps(Problem(Source.of(rows), "density", None, p), rng)
-            rows = replace(rows, raw=last.mixture.components().filled(rows, rng), view=None)
+            rows = replace(rows, raw=last.mixture.components().filled(rows, rng), coordinates=None)
         return Task(rows, p, floor)
 
     @cached_property
     def inputs(self) -> Batch:
         """The x columns alone."""
-        return replace(self.rows, raw=self.rows.values[:, : self.p].copy(), view=None)
+        return replace(self.rows, raw=self.rows.values[:, : self.p].copy(), coordinates=None)
 
     def ce_step(self, joint: Gaussians) -> tuple[float, SufficientStats]:
         """The conditional log-likelihood, and the sums of (x, y) under h."""
@@ -121,7 +121,7 @@ class Task:
         """The sums for k-means labels of (x, y)."""
         shrink = IGNORED if outputs_only else min(1, MOST_INPUTS / self.p) ** 0.5
         stretch = np.where(np.arange(self.rows.n_columns) < self.p, shrink, 1.0)
-        stretched = replace(self.rows, raw=self.rows.values * stretch, view=None)
+        stretched = replace(self.rows, raw=self.rows.values * stretch, coordinates=None)
         stats = nearest_stats(stretched, k_means(stretched, min(size, len(stretched)), rng))
         scatters = stats.scatters / np.outer(stretch, stretch)
         shifts, centres = stats.shifts / stretch, stats.centres / stretch

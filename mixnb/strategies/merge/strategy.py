@@ -176,8 +176,12 @@ class Merge(EMOptions):
         EM steps under the published rule.
     sample_size : int
         The most distinct rows that the search looks at.
-    prior, noise, accelerate : bool
-        Whether EM has mclust's prior, a flat background that takes stray rows, and SQUAREM.
+    prior : bool
+        Whether to steady the covariances with mclust's prior, which helps when rows are few.
+    noise : bool
+        Whether a flat background takes stray rows. It is for clusters and classes, not densities.
+    accelerate : bool
+        Whether to extrapolate slow runs by SQUAREM. It acts with no prior, in VVV, EEE, VVI, VII and EII.
     """
 
     rule: Literal["evidence", "published"] = "evidence"
@@ -227,7 +231,8 @@ class Merge(EMOptions):
             floor = np.full(sample.n_columns, 1e-12)
         update = MaximumLikelihood(family, floor)
         blurred = self.rule == "evidence"
-        return self.configured(Fitter(sample, update, blurred=blurred, max_iter=20, tol=3e-4))
+        fitter = Fitter(sample, update, blurred=blurred, max_iter=20, tol=3e-4)
+        return self.configured(fitter, problem)
 
     def _by_thresholds(self, fitter: Fitter, start: Gaussians) -> Generator[Step, None, list[Fit]]:
         """Yield each move, and return the last fit."""

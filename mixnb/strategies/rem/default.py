@@ -61,8 +61,12 @@ class REM(EMOptions):
         Whether columns that look like noise are left out of the search.
     skirts : bool
         Whether one wide component over the clusters' tails may become a skirt for each.
-    prior, noise, accelerate : bool
-        Whether EM has mclust's prior, a flat background that takes stray rows, and SQUAREM.
+    prior : bool
+        Whether to steady the covariances with mclust's prior, which helps when rows are few.
+    noise : bool
+        Whether a flat background takes stray rows. It is for clusters and classes, not densities.
+    accelerate : bool
+        Whether to extrapolate slow runs by SQUAREM. It acts with no prior, in VVV, EEE, VVI, VII and EII.
     """
 
     criterion: str | Criterion = "icl"
@@ -221,7 +225,7 @@ def search_table(rem: REM, problem: Problem) -> Choice:
 
 # %% ../../../nbs/strategies/rem/09_default.ipynb #61910014
 def _search_columns(rem: REM, problem: Problem, kept: Flags) -> Choice:
-    narrow = replace(problem.rows, view=problem.rows.units.take(kept))
+    narrow = replace(problem.rows, coordinates=problem.rows.units.take(kept))
     return search_sample(rem, replace(problem, rows=narrow), rem.sample_size)
 
 

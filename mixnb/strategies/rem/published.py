@@ -150,7 +150,7 @@ class PublishedREM:
                 f"{SMALL_CELLS:,} cells; X has shape {rows.raw.shape}. Pass a sample, or use strategy='rem'."
             )
         source, weights = rows.fold(lambda own, _: (own.raw, own.row_weights), concatenated)
-        return Batch(source, weights, rows.view, rows.on_pass)
+        return Batch(source, weights, rows.coordinates, rows.on_pass)
 
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         """Yield the nested models, from all the exemplars down to one."""

@@ -105,7 +105,7 @@ def prune(problem: Problem, peaks: Peaks, options: EMOptions) -> Start:
     else:
         floor = rounding_floor(rows.recorded_cells, problem.n_given)
     rule = MaximumLikelihood(Full(), floor, pooled_rows=1)
-    fitter = options.configured(Fitter(rows, rule, tol=SEARCH_TOL))
+    fitter = options.configured(Fitter(rows, rule, tol=SEARCH_TOL), problem)
     pruner = fitter if fitter.largest_size(3) == 3 else fitter.with_rule(family=Diagonal())
     count = max(1, pruner.largest_size(min(len(exemplars), len(rows) // MIN_ROWS)))
     return Start(peaks, order, fitter, exemplars, pruning_path(pruner, exemplars[:count]))
