@@ -77,24 +77,37 @@ def refresh(notebooks: list[Path]) -> None:
     (ROOT / "README.md").write_text(f"{readme}\n<!-- nbs/index.ipynb {digest} -->\n", "utf-8")
 
 
+def run(*, stored: bool) -> list[Path]:
+    """Stage the notebooks, and run either those that store their outputs or all the others."""
+    notebooks = stage()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(execute, [path for path in notebooks if keeps_outputs(path) == stored]))
+    return notebooks
+
+
+def render() -> None:
+    write_reference(SITE / "nbs")
+    # With more workers, nbdev ignores the top-level _quarto.yml.
+    nbdev("nbdev-docs", "--n-workers", "1")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--refresh", action="store_true", help="instead, renew README.md and the stored outputs"
     )
-    refreshing = parser.parse_args().refresh
+    parser.add_argument("--only", choices=["run", "render"], help="do one half of the build")
+    arguments = parser.parse_args()
     # Left to itself, nbdev would try to install Quarto with sudo.
     if not shutil.which("quarto"):
         raise SystemExit("Quarto is not on the PATH. Install it from quarto.org or conda-forge.")
-    notebooks = stage()
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(execute, [path for path in notebooks if keeps_outputs(path) == refreshing]))
-    if refreshing:
-        refresh(notebooks)
-    else:
-        write_reference(SITE / "nbs")
-        # With more workers, nbdev ignores the top-level _quarto.yml.
-        nbdev("nbdev-docs", "--n-workers", "1")
+    if arguments.refresh:
+        refresh(run(stored=True))
+        return
+    if arguments.only != "render":
+        run(stored=False)
+    if arguments.only != "run":
+        render()
 
 
 if __name__ == "__main__":
