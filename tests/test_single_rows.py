@@ -1,5 +1,7 @@
 """A dict, or a row taken from a frame, gets the answer that it would get as a frame of one row."""
 
+import sqlite3
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,3 +53,13 @@ def test_with_one_column_a_dict_is_a_row_and_a_series_is_the_column(estimator):
     scores = model.score_samples(VISITS[["mass"]])
     assert_allclose(model.score_samples({"mass": VISITS.mass[0]}), scores[:1])
     assert_allclose(model.score_samples(VISITS.mass), scores)
+
+
+def test_a_row_from_a_database_is_read_by_its_names():
+    model = mixnb.GaussianMixture().fit(pd.DataFrame({"a": days, "b": VISITS.mass + 9}))
+    database = sqlite3.connect(":memory:")
+    database.row_factory = sqlite3.Row
+    row = database.execute("select null as b, 1.0 as a").fetchone()
+    database.close()
+    assert_allclose(model.score_samples(row), model.score_samples([[1.0, np.nan]]))
+    assert_allclose(model.impute(row)["b"], 10, atol=0.1)

@@ -6,7 +6,7 @@
 __all__ = ['Schema', 'learn_schema']
 
 # %% ../../nbs/data/15_schema.ipynb #04822f96
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -70,8 +70,10 @@ class Schema:
     def of(cls, table: Table, weight_unit: float = 1.0) -> Self:
         """The schema of a table as it was read."""
         template = None if table.frame is None else table.frame[[]].to_native()
-        plain = cls(table.values.shape[1], table.names, template, table.used, table.left_out)
-        return replace(plain, weight_unit=weight_unit)
+        width = table.values.shape[1]
+        return cls(
+            width, table.names, template, table.used, table.left_out, weight_unit=weight_unit
+        )
 
     @property
     def frame_names(self) -> Names:
@@ -104,7 +106,7 @@ class Schema:
         """A copy of a dict or a pandas row in which the `gaps` (width,) hold `values` (width,)."""
         cells = zip(self.names or (), as_frame(self.table_of(values[None])).row(0), strict=True)
         result = dict(row) | dict(compress(cells, gaps))
-        return result if isinstance(row, Mapping) else type(row)(result, name=row.name)
+        return type(row)(result, name=row.name) if hasattr(row, "iloc") else result
 
     @contextmanager
     def naming_columns(self, where: str = "") -> Iterator[None]:

@@ -202,14 +202,16 @@ def is_named_row(X: Any, names: Names) -> bool:
     """Whether X is one row that gives its cells by name: a dict, or a row taken from a pandas frame."""
     if not names or not hasattr(X, "keys") or is_lazy(X):
         return False
-    return isinstance(X, Mapping) or (X.ndim == 1 and all(name in X for name in names))
+    given = X.keys()
+    return isinstance(X, Mapping) or (np.ndim(X) < 2 and all(name in given for name in names))
 
 
 def read_rows(X: Any, names: Names, width: int) -> Table:
     """As `read_table`, but a flat X of that `width`, or a mapping of names to values, is one row."""
     if names and is_named_row(X, names):
-        if missing := [name for name in names if name not in X]:
-            raise ValueError(f"X lacks the columns {missing}. It has {list(X)}.")
+        given = list(X.keys())
+        if missing := [name for name in names if name not in given]:
+            raise ValueError(f"X lacks the columns {missing}. It has {given}.")
         X = [cell_as_number(X[name]) for name in names]
         if any(map(np.ndim, X)):
             raise ValueError("A dict gives one row. For several, pass a data frame.")
