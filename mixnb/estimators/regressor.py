@@ -176,9 +176,8 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         values = blanked(read_rows(x, schema.frame_names, schema.width).values, schema.codes)
         if len(values) != 1:
             raise ValueError(f"x must be one row; got {len(values)}.")
-        predictor, at, _ = next(
-            self._model.by_patterns(Batch(values, coordinates=schema.units).cells)
-        )
+        row = Batch(values, coordinates=schema.units)
+        predictor, at, _ = next(self._model.by_patterns(row.cells))
         weights, means, covariances = predictor.at(at)
         names = self.mixture_.columns and self.mixture_.columns[schema.width :]
         return Mixture(weights, means + self._model.origin, covariances, names)

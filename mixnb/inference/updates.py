@@ -72,6 +72,5 @@ class MaximumLikelihood:
             return 2
         if own_parameters <= d:  # only variances: two rows give one, and a third steadies it
             return 3
-        return (
-            3 + 2 * d
-        )  # d + 1 rows fix a full covariance, and it needs as many again to be steady
+        # A full covariance is fixed by d + 1 rows, and needs as many again to be steady.
+        return 3 + 2 * d

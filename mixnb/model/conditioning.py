@@ -45,9 +45,9 @@ class Conditioning(Density):
             raise ValueError(
                 "Every column is given, so nothing is left to describe. Leave one out."
             )
-        _, means, covariances = self._gaussians
-        order = np.r_[given, rest]
-        slopes, residuals = regression(covariances[:, order[:, None], order], len(given))
+        means = self._gaussians.means
+        given_first = self._gaussians.marginal(np.r_[given, rest])
+        slopes, residuals = regression(given_first.covariances, len(given))
         centres = means[:, rest] + np.einsum("kyx,kx->ky", slopes, at - means[:, given])
         shares = self._gaussians.marginal(given).evaluate(Batch(at[None]), probabilities=True).table
         return self._with(Gaussians(shares[0], centres, residuals), self._names(rest))

@@ -61,7 +61,8 @@ class EM(EMOptions):
     noise : bool
         Whether a flat background takes stray rows. It is for clusters and classes, not densities.
     accelerate : bool
-        Whether to extrapolate slow runs by SQUAREM. It acts with no prior, in VVV, EEE, VVI, VII and EII.
+        Whether to speed up slow runs by extrapolating their steps. It has no effect with a prior, or
+        outside the covariance families VVV, EEE, VVI, VII and EII.
     """
 
     n_components: int | Sequence[int] | None = None

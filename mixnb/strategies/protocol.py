@@ -54,7 +54,10 @@ class Strategy(Protocol):
     """
 
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterable["Step"]:
-        """Yield the mixtures that the search passes through, one of them of any `problem.size`."""
+        """Yield the mixtures that the search passes through.
+
+        If `problem.size` is set, at least one of them must have that size.
+        """
 
 # %% ../../nbs/strategies/01_protocol.ipynb #9d63f547
 class Run(NamedTuple):

@@ -130,10 +130,10 @@ def conditional_step(
         model.joint._replace(weights=share * model.joint.weights / model.joint.weights.sum())
         for share, model in members
     ]
-    numbers = np.repeat(np.arange(len(components)), [len(own.weights) for own in components])
+    numbers = np.repeat(np.arange(len(components)), [own.size for own in components])
     mixture = ConditionalMixture(*Gaussians.joined(components), n_given=task.p, members=numbers)
     _, lead = max(members, key=lambda member: member[0])
-    size, p, q = len(lead.joint.weights), task.p, len(task.floor)
+    size, p, q = lead.joint.size, task.p, len(task.floor)
     n_parameters = (size - 1) * (p + 1) * (p + 2) // 2 + size * q * (2 * p + q + 3) // 2
     evidence = Evidence(lead.log_likelihood, 0.0, n_parameters, task.rows.total)
     n_experts = n_experts or size

@@ -16,7 +16,7 @@ from ...base.checks import Floats
 from ...base.threads import in_parallel
 from ...components.families import Full, Proportional
 from ...inference.fitter import Fit, Fitter
-from ...inference.folds import Fold, folds_of, held_out_densities
+from ...inference.folds import N_FOLDS, Fold, folds_of, held_out_densities
 from .training import grown
 
 # %% ../../../nbs/strategies/merge/02_averaging.ipynb #f039b4fe
@@ -84,7 +84,7 @@ Members = list[tuple[float, Fit]]  # fits with their shares
 def average(fitter: Fitter, fits: list[Fit]) -> tuple[Members, Floats]:
     """The stack of recipes grown from `fits`, the best first, and its held-out log-densities (n,)."""
     weights = fitter.batch.row_weights
-    folds = folds_of(fitter.batch, 5)
+    folds = folds_of(fitter.batch, N_FOLDS)
     recipes = [recipe for fit in fits for recipe in _grow_in_folds(fitter, folds, fit)]
     held_out = np.array([log_densities for _, log_densities in recipes])
     shares, stacked = stack(held_out, weights)

@@ -63,7 +63,7 @@ def by_thresholds(
             components = moves.merge_closest(pruned, max_closeness=max_closeness, join=row_stacking)
         elif step % PERIOD == PERIOD // 2:
             components = _split_above(threshold, rows, pruned)
-        made = _moves_made(fit.size, len(pruned.weights), components.size)
+        made = _moves_made(fit.size, pruned.size, components.size)
         before = fit.evidence.log_likelihood
         fit = once.run(once.expect(components) if made else fit.stats)
         if made:

@@ -170,8 +170,7 @@ class PublishedREM:
             pool = pool_of(rows, exemplars)
             fit = fit_on_pool(fitter, pool, exemplars, owners)
             pruned = Pruned(graph, exemplars, fit.components.weights, theta)
-            info = dict(theta=theta, exemplars=exemplars, weights=pruned.weights, graph=graph)
-            yield replace(Step.of(fit, "candidate", clusters=None, **info), pruned=pruned)
+            yield replace(Step.of(fit, "candidate", **pruned._asdict()), pruned=pruned)
             if len(exemplars) == 1:
                 return
             costs = costs_of(rows, fit.components)
