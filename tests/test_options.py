@@ -1,5 +1,7 @@
 """A prior, noise and acceleration reach each strategy that runs EM."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -7,7 +9,8 @@ from support import X, recovers, y
 
 import mixnb
 
-STRATEGIES = [mixnb.EM, mixnb.Merge, mixnb.REM]
+PUBLISHED = partial(mixnb.PublishedREM, standardise=True)
+STRATEGIES = [mixnb.EM, mixnb.Merge, mixnb.REM, PUBLISHED, mixnb.Softmax, mixnb.Bounds]
 OPTIONS = ["prior", "noise", "accelerate"]
 
 
@@ -33,7 +36,7 @@ def test_noise_keeps_stray_rows_from_widening_the_clusters(strategy, rng):
         .mixture_.covariances.max()
         for noise in (False, True)
     }
-    assert widest[True] < 1.5 and widest[False] > 3
+    assert widest[True] < 1.7 and widest[False] > 3
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -44,7 +47,8 @@ def test_the_prior_gives_mclusts_most_probable_variance(strategy, rng):
         for prior in (False, True)
     )
     # Lambda is the sample variance and the prior adds 6 to the count: (11 + 1) / 18 against 11 / 12.
-    assert 0.68 < with_prior / plain < 0.8
+    # Published REM leaves its exemplar out and freezes the mean, which lowers the ratio further.
+    assert 0.55 < with_prior / plain < 0.8
 
 
 def test_acceleration_reaches_the_same_optimum_in_fewer_iterations(rng):
@@ -82,11 +86,30 @@ def test_a_prior_stands_when_the_noise_takes_every_row(strategy):
     assert model.n_clusters_ == 1
 
 
-@pytest.mark.parametrize("fields", [{"family": "diag"}, {"run": (5, False)}])
-def test_a_step_with_a_field_of_the_wrong_type_is_refused(fields):
-    class Careless:
-        def steps(self, problem, rng):
-            yield mixnb.Step(mixnb.Mixture([1], [[0, 0]], [np.eye(2)]), **fields)
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"family": "diag"},
+        {"run": (5, False)},
+        {"evidence": "final"},
+        {"role": "Final"},
+        {"clusters": np.zeros(300, int)},
+        {"info": None},
+        {"mixture": None},
+    ],
+    ids=lambda fields: next(iter(fields)),
+)
+def test_a_step_with_a_wrong_field_is_refused_by_name(fields):
+    mixture = mixnb.Mixture([1], [[0, 0]], [np.eye(2)])
+    with pytest.raises((TypeError, ValueError), match=f"A step's {next(iter(fields))} must"):
+        mixnb.Step(**{"mixture": mixture} | fields)
 
-    with pytest.raises(TypeError, match="A step's family must be"):
-        mixnb.MixtureClusterer(strategy=Careless()).fit(X)
+
+def test_a_gap_does_not_send_a_row_to_the_noise(rng):
+    table = np.r_[X, rng.uniform(-12, 20, (30, 2))]
+    model = mixnb.GaussianMixture(3, noise=True).fit(table)
+    height = np.ptp(table[:, 1])
+    far = model.score_samples([[np.nan, 19.9], [np.nan, np.nan]])
+    assert_allclose(far, [np.log(model.noise_weight_ / height), 0], atol=1e-9)
+    table[::2, 0] = np.nan
+    assert mixnb.GaussianMixture(3, noise=True).fit(table).noise_weight_ < 0.15

@@ -63,3 +63,18 @@ def test_a_row_from_a_database_is_read_by_its_names():
     database.close()
     assert_allclose(model.score_samples(row), model.score_samples([[1.0, np.nan]]))
     assert_allclose(model.impute(row)["b"], 10, atol=0.1)
+
+
+def test_an_unnamed_series_is_a_column():
+    column = pd.Series(np.random.default_rng(0).normal(size=50))
+    model = mixnb.GaussianMixture(2).fit(column)
+    assert model.predict(column).shape == model.mixture_.logpdf(column).shape == (50,)
+    assert model.impute(pd.Series([0.0, np.nan, 2.0])).notna().all(axis=None)
+
+
+def test_a_row_keeps_its_label_and_is_never_read_by_position():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2)), columns=["a", "k"])
+    model = mixnb.MixtureDensity().fit(frame)
+    assert model.predict_frame(frame.iloc[7]).index.tolist() == [7]
+    with pytest.raises(ValueError, match=r"lacks the columns \['a'\]"):
+        model.score_samples(pd.Series({"k": 1.0, "A": 2.0}))

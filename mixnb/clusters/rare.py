@@ -24,9 +24,9 @@ N_KEPT = 2000  # few enough to search for peaks
 Scored = tuple[Floats, Floats, Floats]  # log-densities, rows and weights
 
 
-def _lowest(scores: Floats, source: Floats, weights: Floats) -> Scored:
+def _lowest(scores: Floats, raw: Floats, weights: Floats) -> Scored:
     kept = np.argpartition(scores, N_KEPT)[:N_KEPT] if len(scores) > N_KEPT else slice(None)
-    return scores[kept], source[kept].astype(np.float64), weights[kept]
+    return scores[kept], raw[kept].astype(np.float64), weights[kept]
 
 
 def _lowest_in_block(components: Gaussians, block: Batch, _: int) -> Scored:
@@ -40,8 +40,8 @@ def _lowest_in_block(components: Gaussians, block: Batch, _: int) -> Scored:
 def low_density_rows(rows: Rows, components: Gaussians) -> Batch:
     """The rows that `components` explain worst. Any that have gaps get no weight."""
     in_block = partial(_lowest_in_block, components)
-    _, source, weights = rows.fold(in_block, lambda a, b: _lowest(*concatenated(a, b)))
-    return Batch(source, weights, rows.coordinates, rows.on_pass)
+    _, raw, weights = rows.fold(in_block, lambda a, b: _lowest(*concatenated(a, b)))
+    return Batch(raw, weights, rows.coordinates, rows.on_pass)
 
 # %% ../../nbs/clusters/04_rare.ipynb #eb85de60
 NEIGHBOURS = 6  # few, since the group may have hardly more rows
@@ -58,7 +58,7 @@ def _grow(
     """The component that grows from a peak and the rows near it, unless it is no cluster."""
     values, weights = low.values, low.row_weights
     d = low.n_columns
-    radius = d + 4 * np.sqrt(2 * d)
+    squared_radius = d + 4 * np.sqrt(2 * d)
     distances = ((values - values[peak]) ** 2).sum(axis=1)
     is_member = distances <= np.sort(distances)[:NEIGHBOURS][-1]
     for _ in range(GROWTH_STEPS):
@@ -72,8 +72,8 @@ def _grow(
         logs = component.log_joint(low)[:, 0]
         lengths = 2 * (component.log_joint(Batch(mean[None])).item() - logs)
         odds = logs - scores
-        is_member = (lengths < GROWTH_REACH * radius) & (odds > 0)
-    inside, around = lengths < radius, lengths < 4 * radius
+        is_member = (lengths < GROWTH_REACH * squared_radius) & (odds > 0)
+    inside, around = lengths < squared_radius, lengths < 4 * squared_radius
     stands_alone = weights @ inside >= MIN_ROWS and weights @ around < ISOLATED * (weights @ inside)
     gain = np.where(is_member, weights, 0.0) @ odds - count
     pays = gain > count_parameters(Full(), 1, d) * np.log(n)

@@ -6,7 +6,7 @@
 __all__ = ['Schema', 'learn_schema']
 
 # %% ../../nbs/data/15_schema.ipynb #04822f96
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -84,11 +84,17 @@ class Schema:
         """How a message refers to a column."""
         return column_name(self.names, column)
 
+    def is_one_row(self, X: Any) -> bool:
+        """Whether X is a dict, or a series that stands for a row and not for a column."""
+        names = self.frame_names
+        is_series = hasattr(X, "iloc") and not is_lazy(X) and X.ndim == 1
+        is_wide = names is not None and self.width > 1
+        return isinstance(X, Mapping) or is_named_row(X, names) or (is_series and is_wide)
+
     def read(self, X: Any, owner: str = "the model") -> Table:
         """A new table with these columns, read as the fitted one was."""
         names = self.frame_names
-        is_flat_series = hasattr(X, "iloc") and not is_lazy(X) and X.ndim == 1
-        if is_named_row(X, names) or (names and self.width > 1 and is_flat_series):
+        if self.is_one_row(X):
             table = read_rows(X, names, self.width)
         else:
             table = read_table(X, names, self.width, owner=owner, used=self.used)

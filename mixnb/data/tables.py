@@ -202,8 +202,15 @@ def is_named_row(X: Any, names: Names) -> bool:
     """Whether X is one row that gives its cells by name: a dict, or a row taken from a pandas frame."""
     if not names or not hasattr(X, "keys") or is_lazy(X):
         return False
-    given = X.keys()
-    return isinstance(X, Mapping) or (np.ndim(X) < 2 and all(name in given for name in names))
+    if isinstance(X, Mapping):
+        return True
+    if np.ndim(X) > 1:
+        return False
+    given = list(X.keys())
+    if all(isinstance(name, str) for name in names):
+        return names[0] in given if len(names) == 1 else any(isinstance(key, str) for key in given)
+    # Names such as 0 and 1 are also the index of a whole column.
+    return len(names) > 1 and all(name in given for name in names)
 
 
 def read_rows(X: Any, names: Names, width: int) -> Table:
@@ -215,6 +222,14 @@ def read_rows(X: Any, names: Names, width: int) -> Table:
         X = [cell_as_number(X[name]) for name in names]
         if any(map(np.ndim, X)):
             raise ValueError("A dict gives one row. For several, pass a data frame.")
+        if text := [name for name, cell in zip(names, X, strict=True) if isinstance(cell, str)]:
+            raise ValueError(
+                f"Column {text[0]!r} was fitted as numbers or times, and now holds text."
+            )
+    elif isinstance(X, Mapping):
+        raise ValueError(
+            "The fitted columns have no names, so a row cannot be a dict. Pass a list."
+        )
     flat_row = not hasattr(X, "columns") and np.ndim(X) < 2 and np.size(X) == width
     return read_table(np.reshape(X, (1, -1)) if flat_row else X, names, width)
 

@@ -207,7 +207,8 @@ class Answering(Fitting):
         import pandas as pd
 
         self._check_in_memory(X)
-        return pd.DataFrame(columns, row_index(X))
+        index = [getattr(X, "name", 0)] if self._schema.is_one_row(X) else row_index(X)
+        return pd.DataFrame(columns, index)
 
 # %% ../../nbs/estimators/03_base.ipynb #00b5281d
 class TableEstimator(Answering):

@@ -135,7 +135,9 @@ def given_start(settings: Settings, d: int) -> Given:
 # %% ../../nbs/estimators/12_gaussian_settings.ipynb #980bd3ed
 ROWS_FOR_START = 4000
 ROWS_A_COMPONENT = 40  # the sample grows, if need be, to support the size
-GRID_LINE = 12 * np.e / 16  # turns the rounding's h**2 / 12 into the floor of the next section
+# A component that sits on one value of a column rounded to a step h gains nothing if its variance is
+# at least e h**2 / 16, as the next section shows. This factor makes that from the usual h**2 / 12.
+GRID_LINE = 12 * np.e / 16
 
 
 def _their_shares(kind: str, rows: Batch, size: int, state: np.random.RandomState) -> Floats:

@@ -113,6 +113,7 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
     def _targets(self, X: Any, y: Any) -> Floats:
         check_aligned(X, y=y)
         outputs = self._model.outputs
+        y = [y] if np.isscalar(y) else y
         return read_targets(y, len(self._read(X).values), outputs.names, outputs.width).values[:]
 
     @by_chunks

@@ -107,11 +107,13 @@ def ratio_test(
             f"The weights stand for {n:,} rows, and at most 10 million can be simulated."
         )
     free = replace(settings, weights_init=None, means_init=None, precisions_init=None, frozen=())
-    smaller = replace(free, random_state=0, verbose=0)
+    smaller = replace(free, random_state=0, verbose=0, max_iter=max(1, settings.max_iter))
     larger = replace(smaller, n_components=settings.n_components + 1)
 
     def gain(table: Source) -> float:
-        table = replace(table, on_pass=watch)
+        # Only the larger fit might set outliers aside, and both must see the same rows.
+        kept = table if settings.noise else without_outliers(table)[0]
+        table = replace(kept, coordinates=None, on_pass=watch)
         small, large = (fit_gaussians(own, table).ending.bounds[-1] for own in (smaller, larger))
         return max(0.0, 2 * table.total * (large - small))
 

@@ -112,7 +112,7 @@ def fused_em(
     no_blur, not_given = np.zeros(len(floor)), np.empty((0, 0, 0))
     for i in range(rounds):
         factors = factorise(weights, means, covariances, no_blur, False)
-        found = em_pass(rows[0], rows[1], not_given, None, factors, flags[1])
+        found = em_pass(rows[0], rows[1], not_given, None, factors, flags[1], None)
         likelihoods[i] = found[0]
         shares, centres, counts, scatters = recentred(found[2:], means, floor, 0.0, False)
         gains = abs(likelihoods[i] - before) >= enough

@@ -18,8 +18,9 @@ from ..base.checks import Flags, Floats, Ints, as_floats
 from ..base.errors import CollapsedComponent
 from ..base.threads import in_parallel, spans
 from .factors import Factors
-from .fused_pass import em_pass, in_lanes, pack, row_pass
+from .fused_pass import Looked, em_pass, in_lanes, pack, row_pass
 from .lanes import WIDE
+from .levels import Lookup, padded
 from .missing import by_pattern
 
 # %% ../../nbs/kernels/06_packed.ipynb #69815aa0
@@ -61,6 +62,13 @@ def _pieces(n_groups: int, size: int, d: int, diagonal: bool) -> list[slice]:
     nanoseconds_a_row = size * (0.5 + 0.15 * d + (0 if diagonal else 0.02 * d * d))
     shortest = math.ceil(8 * d / WIDE)  # each piece returns K scatters, and must be worth them
     return [slice(*span) for span in spans(n_groups, WIDE * nanoseconds_a_row, shortest=shortest)]
+
+
+def _part_of(lookup: Lookup | None, groups: slice) -> Looked | None:
+    if lookup is None:
+        return None
+    lines = lookup.lines[groups.start * WIDE : groups.stop * WIDE]
+    return lines, lookup.logs, np.zeros_like(lookup.logs)
 
 
 def _sound(stats: SufficientStats) -> SufficientStats:
@@ -110,26 +118,53 @@ class Packed(NamedTuple):
         pieces = _pieces(len(x), *means.shape, diagonal)
         if len(pieces) == 1 and missing is None:  # small tables make many passes: keep this short
             on_pass()
-            sums = em_pass(x, w, NOT_GIVEN, None, factors, diagonal)
+            sums = em_pass(x, w, NOT_GIVEN, None, factors, diagonal, None)
             return _sound(SufficientStats(*sums, means))
-        precisions = NOT_GIVEN if missing is None else precisions_of(factors)
+        return self.statistics_with(None, factors, diagonal, on_pass)[0]
 
-        def one(groups: slice) -> SufficientStats:
+    def statistics_with(
+        self, lookup: Lookup | None, factors: Factors, diagonal: bool, on_pass: OnPass
+    ) -> tuple[SufficientStats, Floats]:
+        """One EM pass with a look-up. Also returns each line's count in each component, (lines, K)."""
+        _, x, w, missing, _ = self
+        means = factors[0]
+        precisions = NOT_GIVEN if missing is None else precisions_of(factors)
+        laid_out = self._laid_out(lookup)
+
+        def one(groups: slice) -> tuple[SufficientStats, Floats]:
             on_pass()
             holes = None if missing is None else (missing[groups], precisions)
-            sums = em_pass(x[groups], w[groups], NOT_GIVEN, holes, factors, diagonal)
-            return SufficientStats(*sums, means)
+            looked = _part_of(laid_out, groups)
+            sums = em_pass(x[groups], w[groups], NOT_GIVEN, holes, factors, diagonal, looked)
+            return SufficientStats(*sums, means), looked[2] if looked else np.empty((0, 0))
 
-        return _sound(reduce(SufficientStats.plus, in_parallel(one, pieces)))
+        width = x.shape[1] + (lookup.lines.shape[1] if lookup else 0)
+        found = in_parallel(one, _pieces(len(x), len(means), width, diagonal))
+        stats, counts = reduce(lambda a, b: (a[0].plus(b[0]), a[1] + b[1]), found)
+        return _sound(stats), counts[:, : len(means)]
+
+    def _laid_out(self, lookup: Lookup | None) -> Lookup | None:
+        if lookup is None:
+            return None
+        lines = lookup.lines
+        if self.places is not None:
+            lines = np.zeros((len(self.x) * WIDE, lines.shape[1]))
+            lines[self.places] = lookup.lines
+        return Lookup(as_floats(lines), padded(lookup.logs))
 
     def statistics_given(self, shares: Floats, centres: Floats) -> SufficientStats:
         """The statistics about `centres` (K, d), for known responsibilities (n, K)."""
         unused = centres, np.empty(0), NOT_GIVEN, centres, centres
-        sums = em_pass(self.x, self.w, in_lanes(shares), None, unused, diagonal=False)
+        sums = em_pass(self.x, self.w, in_lanes(shares), None, unused, diagonal=False, looked=None)
         return SufficientStats(*sums, centres)
 
     def evaluate(
-        self, factors: Factors, clusters: Ints | None, probabilities: bool, on_pass: OnPass
+        self,
+        factors: Factors,
+        clusters: Ints | None,
+        probabilities: bool,
+        on_pass: OnPass,
+        lookup: Lookup | None = None,
     ) -> Evaluation:
         """Answers for each row. `clusters` (K,) gives each component's cluster, if not its own."""
         size = len(factors[0])
@@ -137,25 +172,32 @@ class Packed(NamedTuple):
         if own.shape != (size,) or own.min() < 0:
             raise ValueError(f"clusters must give each of {size} components a number; got {own}.")
         width = int(own.max()) + 1 if probabilities else 0
-        return self._row_pass(factors, own, on_pass, width, logs=False)
+        return self._row_pass(factors, own, on_pass, width, lookup, logs=False)
 
-    def log_joint(self, factors: Factors, on_pass: OnPass) -> Floats:
+    def log_joint(self, factors: Factors, on_pass: OnPass, lookup: Lookup | None = None) -> Floats:
         """The log of each component's weighted density at each row, (n, K)."""
         unused = np.zeros(1, np.intp)
-        return self._row_pass(factors, unused, on_pass, len(factors[0]), logs=True).table
+        return self._row_pass(factors, unused, on_pass, len(factors[0]), lookup, logs=True).table
 
     def _row_pass(
-        self, factors: Factors, clusters: Ints, on_pass: OnPass, width: int, logs: bool
+        self,
+        factors: Factors,
+        clusters: Ints,
+        on_pass: OnPass,
+        width: int,
+        lookup: Lookup | None,
+        logs: bool,
     ) -> Evaluation:
         n, x, _, missing, places = self
         precisions = NOT_GIVEN if missing is None else precisions_of(factors)
+        laid_out = self._laid_out(lookup)
         result = Evaluation.empty(n if places is None else len(x) * WIDE, width)
 
         def one(groups: slice) -> None:
             on_pass()
             own: Any = tuple(array[groups.start * WIDE : groups.stop * WIDE] for array in result)
             holes = None if missing is None else (missing[groups], precisions)
-            row_pass(x[groups], holes, factors, clusters, logs, own)
+            row_pass(x[groups], holes, factors, clusters, logs, own, _part_of(laid_out, groups))
 
         list(in_parallel(one, _pieces(len(x), *factors[0].shape, diagonal=False)))
         return result if places is None else Evaluation._make(array[places] for array in result)

@@ -31,7 +31,7 @@ from ..inference.floor import rounding_floor
 from ..inference.progress import watching
 from ..model.mixture import ConditionalMixture, Mixture
 from .path import Path
-from .protocol import Problem, Run, Step, Strategy
+from .protocol import Problem, Step, Strategy
 from .unusual import ROWS_INSPECTED, add_outlier_components, step_of_points
 
 # %% ../../nbs/strategies/03_driver.ipynb #0fa03322
@@ -104,11 +104,6 @@ def _with_evidence(steps: Iterable[Step], problem: Problem) -> Iterator[Step]:
         if not hasattr(step, "mixture"):
             raise TypeError(
                 f"A strategy must yield steps, such as mixnb.Step(mixture); got {step!r}."
-            )
-        if isinstance(step.family, str) or not isinstance(step.run, Run | None):
-            raise TypeError(
-                "A step's family must be an object from the registry, and its run a mixnb.Run; "
-                f"got {step.family!r} and {step.run!r}."
             )
         if step.evidence is None:
             sample = sample or working_sample(problem.rows, ROWS_INSPECTED, spread=False)

@@ -95,7 +95,9 @@ class EM(EMOptions):
         floor = rounding_floor(sample.recorded_cells, problem.n_given)
         family: Family = registry.resolve("covariance", self.covariance)
         rule = MaximumLikelihood(family, floor, pooled_rows=1)
-        return self.configured(Fitter(sample, rule, max_iter=self.max_iter, tol=self.tol), problem)
+        return self.configured(
+            Fitter(sample, rule, max_iter=self.max_iter, tol=self.tol), problem.goal
+        )
 
     def _best_of_starts(self, fitter: Fitter, size: int, rng: np.random.Generator) -> Fit:
         init: Init = registry.resolve("init", self.init)

@@ -6,14 +6,15 @@
 __all__ = ['EMOptions']
 
 # %% ../../nbs/strategies/05_options.ipynb #0e3b668d
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from ..base.checks import check_flag
 from ..components.noise import Noise
 from ..data.moments import standard_units
 from ..inference.fitter import Fitter
 from ..inference.priors import ConjugatePrior, with_prior
-from .protocol import Problem
+from .protocol import Goal
 
 # %% ../../nbs/strategies/05_options.ipynb #0a511707
 @dataclass(frozen=True, kw_only=True)
@@ -25,19 +26,28 @@ class EMOptions:
     accelerate: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("prior", "noise", "accelerate"):
-            check_flag(name, getattr(self, name))
+        for name, value in self.em_options.items():
+            check_flag(name, value)
 
-    def configured(self, fitter: Fitter, problem: Problem) -> Fitter:
-        """The fitter, with these options."""
-        if self.noise and problem.goal == "density":
+    def check_goal(self, goal: Goal) -> None:
+        """Refuse a goal that these options cannot serve."""
+        if self.noise and goal == "density":
             raise ValueError(
                 "noise=True is for clusters and classes. A Mixture cannot hold the flat background, and "
                 "a density without it would be wrong. Leave it out, or use GaussianMixture(noise=True)."
             )
+
+    def configured(self, fitter: Fitter, goal: Goal) -> Fitter:
+        """The fitter, with these options."""
+        self.check_goal(goal)
         rows, rule = fitter.rows, fitter.rule
         if self.prior:
             rule = with_prior(rule, ConjugatePrior().settled(rows, standard_units(rows)))
         noise = Noise.around(rows, rule.floor) if self.noise else None
         fitter = replace(fitter, rule=rule, noise=noise)
         return replace(fitter, shortcut="squarem") if self.accelerate else fitter
+
+    @property
+    def em_options(self) -> dict[str, Any]:
+        """These settings alone, to hand on to another strategy."""
+        return {option.name: getattr(self, option.name) for option in fields(EMOptions)}

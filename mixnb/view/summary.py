@@ -94,6 +94,10 @@ def model_facts(path: Path) -> dict[str, str]:
         if len(noise) > MOST_NAMED:
             noise[MOST_NAMED:] = [f"and {len(noise) - MOST_NAMED} more"]
         facts["Columns that show no groups"] = ", ".join(noise)
+    if (noise_share := step.noise_share) > 0:
+        facts["Noise"] = (
+            f"{noise_share:.1%} of the rows, which the mixture and its scores leave out"
+        )
     if step.run and not step.run.converged and step.n_averaged == 1:
         iterations = counted(step.run.iterations, "iteration")
         facts["Not converged"] = f"{step.run.status} after {iterations}"
@@ -135,7 +139,7 @@ def rivals(path: Path, most: int = 5) -> pd.DataFrame:
     steps = path.to_frame().query("role == 'candidate'")
     # Families that give much the same answer would crowd out the other sizes.
     steps = steps.sort_values(path.criterion, kind="stable").drop_duplicates("components")
-    gap = f"{path.criterion.upper()} less the choice's"
+    gap = f"{path.criterion.upper()} gap (0 is the chosen model)"
     steps[gap] = (steps[path.criterion] - path.chosen.score).round(1)
     shown = steps.filter(["components", "family", gap, "support"])
     return shown.head(most).dropna(axis=1, how="all")

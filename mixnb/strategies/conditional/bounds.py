@@ -21,6 +21,7 @@ from .experts import Gated, Task
 from .gates import iterations
 from .tables import Bound
 from ..em import EM
+from ..options import EMOptions
 from ..protocol import Problem, Role, Step
 
 # %% ../../../nbs/strategies/conditional/04_bounds.ipynb #80bdae82
@@ -29,7 +30,7 @@ STALLED = 3  # times the least gain; gradients that promise more are not at an o
 
 @registry.register("strategy", "bounds")
 @dataclass(frozen=True)
-class Bounds:
+class Bounds(EMOptions):
     """Conditional EM by Jebara's bounds. With no column conditioned on, it is plain EM.
 
     Parameters
@@ -46,6 +47,8 @@ class Bounds:
         Stop when the log-likelihood of the average row gains less.
     sample_size : int
         The most distinct rows that are fitted.
+    prior, noise, accelerate : bool
+        As for `EM`. They act on the joint fits, and a regressor refuses `noise`.
     """
 
     bound: str | Bound = "projected"
@@ -56,6 +59,7 @@ class Bounds:
     sample_size: int = 20_000
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         registry.resolve("bound", self.bound)
         check_flag("over_relax", self.over_relax)
         check_count("n_init", self.n_init)
@@ -66,10 +70,10 @@ class Bounds:
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         """Yield the joint start, then every iteration."""
         if problem.n_given == 0:
-            yield from EM().steps(problem, rng)
+            yield from EM(**self.em_options).steps(problem, rng)
             return
         sample = working_sample(problem.rows, self.sample_size, spread=False)
-        task = Task.of(sample, problem.n_given)
+        task = Task.of(sample, problem.n_given, self)
         size = problem.size or max(cross_validate(task, "joint", rng), key=lambda r: r.score).size
         fits = [task.joint_em(start) for start in task.starts(size, self.n_init, rng)]
         fit = max(fits, key=lambda fit: round(task.ce_step(fit.components)[0], 6))

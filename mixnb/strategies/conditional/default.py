@@ -20,6 +20,7 @@ from .experts import Task, widened
 from .softmax import SoftmaxFitter
 from ..em import EM
 from ..merge.averaging import stack
+from ..options import EMOptions
 from ..protocol import Problem, Step, Validation
 
 # %% ../../../nbs/strategies/conditional/07_default.ipynb #c8dd4d2f
@@ -29,7 +30,7 @@ BUDGET_FOR_MANY_ROWS = 4  # many rows leave less to average away, and make each 
 
 @registry.register("strategy", "softmax")
 @dataclass(frozen=True)
-class Softmax:
+class Softmax(EMOptions):
     """A mixture of experts with penalised softmax gates. With no column conditioned on, it is plain EM.
 
     Parameters
@@ -42,6 +43,8 @@ class Softmax:
         Starts, when the number of experts is fixed.
     sample_size : int
         The most distinct rows that are fitted. Cross-validation uses up to a tenth as many.
+    prior, noise, accelerate : bool
+        As for `EM`. They act on the joint fits, and a regressor refuses `noise`.
     """
 
     average: bool = True
@@ -50,6 +53,7 @@ class Softmax:
     sample_size: int = 100_000
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_flag("average", self.average)
         check_flag("joint", self.joint)
         check_count("n_init", self.n_init)
@@ -58,10 +62,10 @@ class Softmax:
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         """Yield each recipe, unless the size is fixed, and then the result."""
         if problem.n_given == 0:
-            yield from EM().steps(problem, rng)
+            yield from EM(**self.em_options).steps(problem, rng)
             return
         sample = working_sample(problem.rows, self.sample_size, spread=False)
-        task = Task.of(sample, problem.n_given)
+        task = Task.of(sample, problem.n_given, self)
         if problem.size:
             yield self._at_size(task, problem.size, rng)
         else:

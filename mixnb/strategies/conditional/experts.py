@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['MOST_INPUTS', 'IGNORED', 'STRONG_RIDGE', 'raw_moments', 'ExpertPrior', 'fit_experts', 'Task', 'Gated', 'widened']
+__all__ = ['MOST_INPUTS', 'IGNORED', 'PLAIN_EM', 'STRONG_RIDGE', 'raw_moments', 'ExpertPrior', 'fit_experts', 'Task', 'Gated',
+           'widened']
 
 # %% ../../../nbs/strategies/conditional/01_experts.ipynb #b3597a3f
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from ...inference.updates import MaximumLikelihood
 from ...kernels.packed import SufficientStats
 from ...model.experts import Experts, as_gated, as_joint
 from ..merge.strategy import Merge
+from ..options import EMOptions
 from ..protocol import Problem
 
 # %% ../../../nbs/strategies/conditional/01_experts.ipynb #952b9dae
@@ -82,6 +84,9 @@ MOST_INPUTS = 8  # in a start, more inputs are shrunk to weigh as this many, so 
 IGNORED = 1e-3  # the scale of the inputs in a start that looks at y alone
 
 
+PLAIN_EM = EMOptions()
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     """Standardised rows whose first p columns are x, and the least noise variance (q,) of each output."""
@@ -89,9 +94,10 @@ class Task:
     rows: Batch
     p: int
     floor: Floats
+    options: EMOptions = PLAIN_EM
 
     @staticmethod
-    def of(rows: Batch, p: int) -> Task:
+    def of(rows: Batch, p: int, options: EMOptions = PLAIN_EM) -> Task:
         """The task for a sample, with its floor taken from the rounding of y.
 
         A gate needs every input, so missing ones are drawn from a joint mixture fitted by exact EM.
@@ -101,7 +107,8 @@ class Task:
             rng = np.random.default_rng(0)
             *_, last = Merge(average=False).steps(Problem(Source.of(rows), "density", None, p), rng)
             rows = replace(rows, raw=last.mixture.components().filled(rows, rng), coordinates=None)
-        return Task(rows, p, floor)
+        options.check_goal("density")
+        return Task(rows, p, floor, options)
 
     @cached_property
     def inputs(self) -> Batch:
@@ -135,7 +142,8 @@ class Task:
         """Plain EM on (x, y)."""
         floor = np.r_[np.full(self.p, GIVEN_FLOOR), self.floor]
         rule = MaximumLikelihood(Full(), floor, pooled_rows=0.1)
-        return Fitter(self.rows, rule, blurred=False, max_iter=60, tol=1e-3).run(start)
+        fitter = Fitter(self.rows, rule, blurred=False, max_iter=60, tol=1e-3)
+        return self.options.configured(fitter, "density").run(start)
 
 # %% ../../../nbs/strategies/conditional/01_experts.ipynb #ee4da242
 STRONG_RIDGE = 1  # worth more than a row; it has already put part of the factor into the noise

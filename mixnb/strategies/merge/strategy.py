@@ -233,7 +233,7 @@ class Merge(EMOptions):
         update = MaximumLikelihood(family, floor)
         blurred = self.rule == "evidence"
         fitter = Fitter(sample, update, blurred=blurred, max_iter=20, tol=3e-4)
-        return self.configured(fitter, problem)
+        return self.configured(fitter, problem.goal)
 
     def _by_thresholds(self, fitter: Fitter, start: Gaussians) -> Generator[Step, None, list[Fit]]:
         """Yield each move, and return the last fit."""

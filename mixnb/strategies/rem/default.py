@@ -31,7 +31,7 @@ from ...inference.floor import rounding_floor
 from ..options import EMOptions
 from ..protocol import Problem, Pruned, Step
 from .columns import related_columns, uninformative_columns
-from .search import MIN_ROWS, Candidates, Search
+from .search import ROWS_FOR_A_CLUSTER, Candidates, Search
 from .start import Start, find_peaks, prune, sample_for
 from .subspace import Subspace, is_wide, subspace_along, subspace_of
 from .vote import vote
@@ -251,7 +251,7 @@ def search_without_noise(rem: REM, problem: Problem, sample: Sample) -> Choice |
         return None
     kept, choice = screened
     if problem.size:
-        if len(np.unique(sample.values[:, kept], axis=0)) < MIN_ROWS * problem.size:
+        if len(np.unique(sample.values[:, kept], axis=0)) < ROWS_FOR_A_CLUSTER * problem.size:
             return None
         choice = _search_columns(rem, problem, kept)
         if len(set(choice.labels(sample.cells[:, kept]))) != problem.size:

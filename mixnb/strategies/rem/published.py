@@ -24,7 +24,8 @@ from ...inference.fitter import Fit, Fitter
 from ...inference.passes import stats_of_groups
 from ...inference.peaks import DecisionGraph, count_standing_out, published_graph
 from ...inference.updates import MaximumLikelihood
-from ..protocol import Problem, Pruned, Step
+from ..options import EMOptions
+from ..protocol import Goal, Problem, Pruned, Step
 from .overlap import log_overlaps
 from .pruning import costs_of, first_to_empty
 
@@ -52,7 +53,7 @@ MAX_EXEMPLARS = 500  # each costs a run of EM
 
 @registry.register("strategy", "rem-published")
 @dataclass(frozen=True)
-class PublishedREM:
+class PublishedREM(EMOptions):
     """REM with full covariances, in the user's own units.
 
     Parameters
@@ -76,6 +77,13 @@ class PublishedREM:
         For EM at each level.
     standardise : bool
         If True, the columns are standardised first, and the settings are in those units.
+    prior : bool
+        Whether to steady the covariances with mclust's prior, which helps when rows are few.
+    noise : bool
+        Whether a flat background takes stray rows. It is for clusters and classes, not densities.
+    accelerate : bool
+        Whether to speed up slow runs by extrapolating their steps. It has no effect with a prior, or
+        outside the covariance families VVV, EEE, VVI, VII and EII.
     """
 
     n_neighbors: int | None = None
@@ -91,6 +99,7 @@ class PublishedREM:
     standardise: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.n_neighbors is not None:
             check_count("n_neighbors", self.n_neighbors, least=2)
         for name in ("density_threshold", "distance_threshold"):
@@ -149,21 +158,24 @@ class PublishedREM:
                 f"rem-published compares all pairs of rows, and takes at most {MAX_ROWS:,} rows and "
                 f"{SMALL_CELLS:,} cells; X has shape {rows.raw.shape}. Pass a sample, or use strategy='rem'."
             )
-        source, weights = rows.fold(lambda own, _: (own.raw, own.row_weights), concatenated)
-        return Batch(source, weights, rows.coordinates, rows.on_pass)
+        raw, weights = rows.fold(lambda own, _: (own.raw, own.row_weights), concatenated)
+        return Batch(raw, weights, rows.coordinates, rows.on_pass)
 
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         """Yield the nested models, from all the exemplars down to one."""
         rows = self.in_memory(problem.rows)
         graph = self.decision_graph(rows)
-        return self.nested(rows, graph, self._exemplars(graph, problem.size))
+        return self.nested(rows, graph, self._exemplars(graph, problem.size), problem.goal)
 
-    def nested(self, rows: Batch, graph: DecisionGraph, exemplars: Ints) -> Iterator[Step]:
+    def nested(
+        self, rows: Batch, graph: DecisionGraph, exemplars: Ints, goal: Goal = "clusters"
+    ) -> Iterator[Step]:
         """Steps 2 to 4, from the given exemplars."""
         # The second term keeps covariances definite in units where the ridge is lost to rounding.
         ridge = self.ridge + 1e-12 * rows.values[rows.row_weights > 0].var(axis=0)
         rule = MaximumLikelihood(Full(), ridge, frozen_means=True)
         fitter = Fitter(rows, rule, blurred=False, max_iter=self.max_iter, tol=self.tol)
+        fitter = self.configured(fitter, goal)
         owners = point_masses(rows.values[exemplars]).evaluate(rows).labels
         theta = 0.0
         while True:

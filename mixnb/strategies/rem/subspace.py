@@ -36,8 +36,8 @@ class Subspace(NamedTuple):
 
     def project(self, rows: Batch) -> Batch:
         """A sample's coordinates in the subspace."""
-        source = snapped(rows.values @ self.axes, bits=24)
-        return replace(rows, raw=source, coordinates=None, recorded=None)
+        raw = snapped(rows.values @ self.axes, bits=24)
+        return replace(rows, raw=raw, coordinates=None, recorded=None)
 
     def lift(self, components: Gaussians) -> Gaussians:
         """A mixture in the subspace as one over every column."""
