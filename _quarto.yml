@@ -31,6 +31,21 @@ website:
           - auto: strategies/merge/*.ipynb
       - section: Conditional EM
         contents: strategies/conditional/*.ipynb
+      - section: Kinds of column
+        contents:
+          - data/21_kinds.ipynb
+          - data/16_scales.ipynb
+          - data/17_categories.ipynb
+          - data/18_column.ipynb
+          - data/19_bends.ipynb
+          - data/20_ranks.ipynb
+          - data/22_outline.ipynb
+          - inference/20_skew.ipynb
+          - inference/16_recognition.ipynb
+          - data/23_coding.ipynb
+          - inference/17_hidden.ipynb
+          - inference/18_latent_classes.ipynb
+          - inference/19_splitting.ipynb
       - section: Mixtures
         contents: model/*.ipynb
       - section: From components to clusters
@@ -55,7 +70,15 @@ website:
       - section: Components
         contents: components/*.ipynb
       - section: Data
-        contents: data/*.ipynb
+        contents:
+          - auto: data/0*.ipynb
+          - data/10_types.ipynb
+          - data/11_roles.ipynb
+          - data/12_frames.ipynb
+          - data/13_tables.ipynb
+          - data/14_codes.ipynb
+          - data/15_labels.ipynb
+          - data/24_schema.ipynb
       - section: Kernels
         contents: kernels/*.ipynb
       - section: Base
@@ -71,6 +94,9 @@ website:
           - estimators/12_gaussian_settings.ipynb
           - estimators/13_resampling.ipynb
           - estimators/14_stream.ipynb
+          - estimators/15_wishes.ipynb
+          - estimators/16_outputs.ipynb
+          - estimators/17_class_tables.ipynb
       - section: Plots and widgets
         contents: view/*.ipynb
       - section: Reference

@@ -56,15 +56,16 @@ def test_smallest_standard_deviation(floor, expected, rng):
 
 def test_averaging_helps_on_skewed_rows(rng):
     train, test = rng.lognormal(0, 0.6, (2, 600, 3))
-    single = MixtureDensity(strategy=Merge(average=False)).fit(train)
-    assert MixtureDensity().fit(train).score(test) > single.score(test) + 0.02
+    single = MixtureDensity(strategy=Merge(average=False), kinds="number").fit(train)
+    assert MixtureDensity(kinds="number").fit(train).score(test) > single.score(test) + 0.02
 
 
-def test_units_and_row_order_shift_the_density_exactly(rng):
+@pytest.mark.parametrize("kinds", ["number", "auto"])
+def test_units_and_row_order_shift_the_density_exactly(kinds, rng):
     rows = rng.lognormal(0, 0.7, (400, 2))
-    plain = MixtureDensity().fit(rows)
-    other = MixtureDensity().fit(rng.permutation(rows) * [1e-5, 1e3] + [1, -7])
-    assert plain.path_.chosen.info["move"] == "average"
+    plain = MixtureDensity(kinds=kinds).fit(rows)
+    other = MixtureDensity(kinds=kinds).fit(rng.permutation(rows) * [1e-5, 1e3] + [1, -7])
+    assert plain.path_.chosen.info["move"] == ("average" if kinds == "number" else "end")
     shifted = other.score_samples(rows * [1e-5, 1e3] + [1, -7]) + np.log(1e-2)
     assert_allclose(shifted, plain.score_samples(rows), atol=1e-5)
 

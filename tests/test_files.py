@@ -46,7 +46,7 @@ def test_a_failed_save_keeps_the_old_file(rng, tmp_path, monkeypatch):
         (lambda text: text[:80], "damaged"),
         (lambda text: "", "damaged"),
         (lambda text: text.replace("0.1", "0.2"), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer.*Upgrade"),
         (lambda text: json.dumps([1, 2]), "not a saved mixture"),
     ],
 )

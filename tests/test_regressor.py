@@ -175,8 +175,9 @@ def test_a_long_tail_keeps_its_weight(rng):
     y = rng.lognormal(0, 2, 600)
     y[:4] = [60, 100, 350, 900] * (np.sort(y)[-4] / 100 * np.ones(4))
     with pytest.warns(match="outliers set aside"):
-        model = MixtureRegressor().fit(x, y)
-    assert model.log_density([0.0], [y.max()]) > -20
+        model = MixtureRegressor(kinds="number").fit(x, y)
+    for own in model, MixtureRegressor().fit(x, y):
+        assert own.log_density([0.0], [y.max()]) > -20
 
 
 def test_a_rare_flag_with_a_large_effect(rng):

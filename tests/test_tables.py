@@ -182,16 +182,27 @@ def test_columns_are_matched_by_name_and_results_keep_the_index(kind):
 @pytest.mark.parametrize(
     "column", [np.array(list("uvw"))[y], pd.Categorical(y)], ids=["text", "category"]
 )
-def test_text_is_named(kind, column):
+def test_text_is_named_when_all_must_be_numbers(kind, column):
     table = FRAME.assign(s=column)
+    model = ESTIMATORS[kind]()
+    if kind != "gaussian":
+        model.set_params(kinds="number")
     if kind in ("clusterer", "density"):
         with pytest.warns(DataWarning, match="left out: 's'"):
-            model = fitted(kind, table, y)
+            model.fit(table)
         assert_array_equal(answers(model, table), answers(fitted(kind, FRAME, y), X))
         assert "'s'" in str(model.summary())
     else:
-        with pytest.raises(ValueError, match="Column 's' holds text.*get_dummies"):
-            fitted(kind, table, y)
+        with pytest.raises(ValueError, match="Column 's' holds text.*kinds='auto'"):
+            model.fit(table, y)
+
+
+@pytest.mark.parametrize("name", ["clusterer", "density", "classifier", "regressor"])
+def test_free_text_is_left_out_and_named(name):
+    with pytest.warns(DataWarning, match="left out: 's'"):
+        model = fitted(name, FRAME.assign(s=[f"note {i}" for i in range(300)]), y)
+    assert model.kinds_["s"] == "ignore"
+    assert_array_equal(answers(model, FRAME), answers(fitted(name, FRAME, y), X))
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def share_out_tails(rows: Batch, fit: Fit, clusters: Ints) -> tuple[Fit, Ints]:
     log_widths = np.linalg.slogdet(fit.components.covariances)[1] / (2 * d)
     order = np.argsort(-log_widths, kind="stable")
 
-    def score(components: Gaussians, n_parameters: int) -> float:
+    def score(components: Gaussians, n_parameters: float) -> float:
         log_likelihood = float(rows.row_weights @ components.evaluate(rows).log_density)
         return bic(Evidence(log_likelihood, 0.0, n_parameters, rows.total))
 

@@ -144,7 +144,7 @@ class Batch(Rows):
     @cached_property
     def has_gaps(self) -> bool:
         """Whether any cell in use is missing."""
-        suspect = len(self) > 0 and np.isnan(self.raw.min())
+        suspect = self.raw.size > 0 and np.isnan(self.raw.min())
         return bool(suspect and np.isnan(self.raw).any(axis=0)[self.units.columns].any())
 
     @cached_property

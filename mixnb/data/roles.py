@@ -6,21 +6,21 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['CELLS_MATCHED', 'MANY_VALUES', 'NEARLY_ALL', 'VALUES_COUNTED', 'Contents', 'is_named_like_a_key', 'Repeats',
-           'Inventory', 'text_error']
+__all__ = ['CELLS_MATCHED', 'MANY_VALUES', 'NEARLY_ALL', 'VALUES_COUNTED', 'MOST_LABELS', 'SHORT_LIST', 'MOSTLY_DIFFERENT',
+           'Contents', 'is_named_like_a_key', 'Repeats', 'Vocabulary', 'Wishes', 'Inventory', 'text_error']
 
-# %% ../../nbs/data/11_roles.ipynb #1ce0fca0
+# %% ../../nbs/data/11_roles.ipynb #340eb6c5
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from datetime import date, time, timedelta
 from numbers import Number
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import narwhals as nw
 import numpy as np
 
-from .kinds import kind_of
+from .types import type_of
 
 # %% ../../nbs/data/11_roles.ipynb #efc68fb2
 _NUMBER_LIKE = re.compile(
@@ -43,7 +43,7 @@ def _cell_to_show(column: Any) -> tuple[bool, int, str]:
             return False, row, repr(cell)
     return True, rows[0], repr(cells[0])
 
-# %% ../../nbs/data/11_roles.ipynb #fe12f158
+# %% ../../nbs/data/11_roles.ipynb #b65ca753
 CELLS_MATCHED = 1000  # evenly spaced in each part, since matching a pattern to every cell is slow
 
 
@@ -54,11 +54,12 @@ class Contents(NamedTuple):
     types: frozenset[type] = frozenset()
     lead_of_numbers: int = 0
     cell_to_show: tuple[bool, int, str] | None = None
+    is_boxed_flag: bool = False  # True, False and gaps, which pandas stores as objects
 
     @staticmethod
     def of(column: Any) -> Contents:
         """The record of a Narwhals series."""
-        if kind_of(column):
+        if type_of(column):
             return Contents(len(column))
         if column.dtype in (nw.Categorical, nw.Enum):
             return Contents(len(column), frozenset([] if column.is_null().all() else [str]))
@@ -66,7 +67,7 @@ class Contents(NamedTuple):
         typed = present.head(1) if column.dtype == nw.String else present
         types = frozenset(map(type, typed.to_list()))
         if all(map(_is_real, types)):
-            return Contents(len(column))
+            return Contents(len(column), is_boxed_flag=bool(types) and types <= {bool, np.bool_})
         every = 1 + len(present) // CELLS_MATCHED
         cells = [str(cell) for cell in present.gather_every(every).to_list()]
         filled = [cell for cell in cells if cell.strip().lower() not in _BLANKS]
@@ -85,7 +86,13 @@ class Contents(NamedTuple):
             self.types | later.types,
             self.lead_of_numbers + later.lead_of_numbers,
             min(cells, default=None),
+            self.is_boxed_flag or later.is_boxed_flag,
         )
+
+    @property
+    def may_be_labels(self) -> bool:
+        """Whether the cells are anything but numbers and times."""
+        return bool(self.types) or self.is_boxed_flag
 
     def is_text(self, name: Hashable) -> bool:
         """Whether the column is text. A measurement in a form that cannot be read is an error."""
@@ -97,7 +104,7 @@ class Contents(NamedTuple):
             _, row, cell = self.cell_to_show
             raise ValueError(
                 f"Column {name!r} is mostly numbers but is stored as text: row {row} holds {cell}. "
-                "Clean it and convert it to numbers, or make it a category if it is a label."
+                "Clean it and convert it to numbers, or give it the kind 'category' if it is a label."
             )
         return bool(self.types)
 
@@ -169,45 +176,127 @@ class Repeats(NamedTuple):
             return False
         return self.is_whole and has_many and seldom_repeats
 
-# %% ../../nbs/data/11_roles.ipynb #c840776d
+# %% ../../nbs/data/11_roles.ipynb #843fe21c
+MOST_LABELS = 100_000  # bounds the record, and the size of a saved model
+SHORT_LIST = 10
+MOSTLY_DIFFERENT = 0.5  # different texts for each filled cell
+
+
+class Vocabulary(NamedTuple):
+    """A column's different cells, or None if they cannot be labels, and how many cells are filled."""
+
+    cells: frozenset[Any] | None
+    n_filled: int
+
+    @staticmethod
+    def of(column: Any) -> Vocabulary:
+        """The record of a Narwhals series."""
+        present = column.drop_nulls()
+        is_boxed = column.dtype == nw.Object or column.dtype.is_nested()
+        cells = (present if is_boxed else present.unique()).to_list()
+        if not all(isinstance(cell, Hashable) for cell in cells):
+            return Vocabulary(None, len(present))
+        return Vocabulary(frozenset(), 0).plus(Vocabulary(frozenset(cells) - {""}, len(present)))
+
+    def plus(self, other: Vocabulary) -> Vocabulary:
+        """The record of two parts of a column."""
+        n_filled = self.n_filled + other.n_filled
+        if self.cells is None or other.cells is None:
+            return Vocabulary(None, n_filled)
+        cells = self.cells | other.cells
+        return Vocabulary(cells if len(cells) <= MOST_LABELS else None, n_filled)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether the cells repeat enough to be labels."""
+        most = max(SHORT_LIST, MOSTLY_DIFFERENT * self.n_filled)
+        return self.cells is not None and len(self.cells) <= most
+
+# %% ../../nbs/data/11_roles.ipynb #3b91a4f5
+class Wishes(NamedTuple):
+    """What an estimator wants done with a frame's columns.
+
+    Attributes
+    ----------
+    text : "refuse", "leave" or "read"
+        To read text is to take it as labels if it repeats, and else to leave it out.
+    leave_keys : bool
+    ignored, used : collection of names
+        Columns that the user has ruled out, or in.
+    """
+
+    text: Literal["refuse", "leave", "read"] = "refuse"
+    leave_keys: bool = False
+    ignored: Collection[Hashable] = ()
+    used: Collection[Hashable] = ()
+
+
 class Inventory(NamedTuple):
-    """The `Contents` of every column, and the `Repeats` of those that are named like keys."""
+    """The `Contents` of every column, the `Repeats` of any named like keys, and the `words` of text."""
 
     contents: dict[Hashable, Contents]
     repeats: dict[Hashable, Repeats]
+    words: dict[Hashable, Vocabulary]
 
     @staticmethod
-    def of(frame: Any) -> Inventory:
+    def of(frame: Any, wishes: Wishes) -> Inventory:
         """The inventory of a Narwhals frame."""
-        columns = {name: frame.get_column(name) for name in frame.columns}
+        names = [name for name in frame.columns if name not in wishes.ignored]
+        columns = {name: frame.get_column(name) for name in names}
+        contents = {name: Contents.of(column) for name, column in columns.items()}
+        wordy = [name for name in names if wishes.text == "read" and contents[name].may_be_labels]
         return Inventory(
-            {name: Contents.of(column) for name, column in columns.items()},
-            {name: Repeats.of(columns[name]) for name in filter(is_named_like_a_key, columns)},
+            contents,
+            {name: Repeats.of(columns[name]) for name in filter(is_named_like_a_key, names)},
+            {name: Vocabulary.of(columns[name]) for name in wordy},
         )
 
     def plus(self, later: Inventory) -> Inventory:
         """The inventory of this part of a frame and the part after it."""
+        shared = self.words.keys() & later.words.keys()
+        words = {name: self.words[name].plus(later.words[name]) for name in shared}
         return Inventory(
             {name: own.plus(later.contents[name]) for name, own in self.contents.items()},
             {name: own.plus(later.repeats[name]) for name, own in self.repeats.items()},
+            self.words | later.words | words,
         )
 
-    def left_out(self, leave_text: bool, leave_keys: bool) -> tuple[Hashable, ...]:
-        """The text and key columns to leave out. If nothing else would remain, the keys stay."""
-        keys = [name for name, own in self.repeats.items() if leave_keys and own.is_key(name)]
+    def _holds_labels(self, name: Hashable, wishes: Wishes) -> bool:
+        if name not in self.words:
+            return False
+        if name in wishes.used:
+            return self.words[name].cells is not None
+        contents = self.contents[name]
+        return contents.is_boxed_flag or (contents.is_text(name) and self.words[name].repeats)
+
+    def sorted_out(self, wishes: Wishes) -> tuple[tuple[Hashable, ...], list[Hashable]]:
+        """The text and key columns to leave out, and the columns of labels."""
+        keys = [
+            name for name, own in self.repeats.items() if wishes.leave_keys and own.is_key(name)
+        ]
+        keys = [name for name in keys if name not in wishes.used]
         others = [name for name in self.contents if name not in keys]
-        text = [name for name in others if self.contents[name].is_text(name)]
+        labelled = [name for name in others if self._holds_labels(name, wishes)]
+        text = [
+            name for name in others if name not in labelled and self.contents[name].is_text(name)
+        ]
         if len(text) == len(others):  # nothing is measured, so keys that are numbers must serve
             keys = [name for name in keys if self.contents[name].types]
         nothing_remains = len(text) + len(keys) == len(self.contents)
-        if text and (nothing_remains or not leave_text):
-            raise text_error(text[0])
-        return () if nothing_remains else (*text, *keys)
+        for name in text:
+            if wishes.text == "read" and (nothing_remains or name in wishes.used):
+                raise ValueError(
+                    f"Column {name!r} holds free text, in which too few cells repeat to be categories. "
+                    "Drop it, or turn it into numbers; for dates, use pandas.to_datetime."
+                )
+            if nothing_remains or wishes.text == "refuse":
+                raise text_error(name)
+        return () if nothing_remains else (*text, *keys), labelled
 
 
 def text_error(name: Hashable) -> ValueError:
     """The refusal of a text column."""
     return ValueError(
-        f"Column {name!r} holds text or categories. Drop it, or encode it as numbers with "
-        "pandas.get_dummies; for dates, use pandas.to_datetime."
+        f"Column {name!r} holds text or categories. Drop it, or fit one of the Mixture estimators "
+        "with kinds='auto', which reads them; for dates, use pandas.to_datetime."
     )

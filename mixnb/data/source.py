@@ -19,7 +19,7 @@ import numpy as np
 from ..base.checks import Floats, Ints
 from .batch import Batch, Rows, unwatched
 from .blocks import SMALL_CELLS, fold_blocks, is_lazy
-from .moments import standard_units
+from .moments import Moments, column_moments, standard_units
 from .sampling import Sample, distinct_sample, even_sample
 
 # %% ../../nbs/data/07_source.ipynb #bb7eb2ae
@@ -70,6 +70,11 @@ class Source(Rows):
             return block.fold(lambda batch, first: task(batch, start + first), combine)
 
         return fold_blocks(self.raw, self.weights, on_block, combine)
+
+    @cached_property
+    def moments(self) -> Moments:
+        """The moments of every column, in the user's units."""
+        return column_moments(self)
 
     def standardised(self) -> Source:
         """The rows without constant columns, and with the rest at mean 0 and variance 1."""

@@ -9,33 +9,47 @@ from __future__ import annotations
 __all__ = ['MOST_COLUMNS', 'ROWS_KEPT', 'Fitting', 'Answering', 'TableEstimator', 'MixtureEstimator', 'as_fitted']
 
 # %% ../../nbs/estimators/03_base.ipynb #5fe1e9be
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from ..base import registry
 from ..base.checks import Flags, Ints, Seed, check_count, generator
 from ..base.errors import DataWarning, warn
+from ..base.threads import serial_blas
 from ..data.batch import Batch
 from ..data.blocks import is_lazy
 from ..data.codes import codes_for_new_rows
+from ..data.coding import Coding
 from ..data.frames import check_aligned, row_index, with_gaps_filled
+from ..data.roles import Wishes
 from ..data.sampling import Sample
 from ..data.schema import Schema, learn_schema
 from ..data.source import Source
-from ..data.tables import Names, Table, is_named_row, read_table, read_weights, weights_and_unit
-from .chunks import by_chunks
+from mixnb.data.tables import (
+    EVERY_COLUMN,
+    Names,
+    Table,
+    is_named_row,
+    read_table,
+    read_weights,
+    weights_and_unit,
+)
+from .chunks import by_chunks, impute_partition, lightened
 from .fitted import Fitted, redundant_columns, remarks_on
+from .wishes import KindsWanted, names_in
 from ..inference.passes import evaluate
+from ..inference.recognition import Purpose, learn_coding
 from ..kernels.packed import Evaluation
 from ..model.mixture import Mixture
-from ..strategies.driver import drive
+from ..strategies.any_kinds import Driven, drive_kinds
 from ..strategies.path import Path
 from ..strategies.protocol import Problem, Strategy
 
@@ -51,7 +65,6 @@ ROWS_KEPT = 5000  # for plots
 class Fitting(BaseEstimator):  # type: ignore[misc]
     """Reads the table to be fitted, and keeps what came of it."""
 
-    _leaves: ClassVar[tuple[str, ...]] = ("keys",)  # the columns to leave out
     _most_columns_if_short: ClassVar[int] = MOST_COLUMNS  # when there are fewer rows than columns
     _checks_rank: ClassVar[bool] = True
     random_state: Seed
@@ -69,9 +82,14 @@ class Fitting(BaseEstimator):  # type: ignore[misc]
     def _training(self, X: Any, sample_weight: Any, y: Any = None) -> tuple[Schema, Source]:
         """The schema of a table that is fit to be fitted, and its weighted rows."""
         check_aligned(X, y=y, sample_weight=sample_weight)
-        table = read_table(X, leave=self._leaves)
+        wishes = self._wishes(X, y)
+        table = read_table(X, wishes=wishes)
         weights, unit = self._weights(table.values, sample_weight)
-        return learn_schema(table, weights, unit, reads_codes=self._reads_codes)
+        ignored = cast(list[int], list(wishes.ignored)) if table.frame is None else []
+        return learn_schema(table, weights, unit, reads_codes=self._reads_codes, ignored=ignored)
+
+    def _wishes(self, X: Any, y: Any) -> Wishes:
+        return EVERY_COLUMN
 
     def _weights(self, values: Any, sample_weight: Any) -> tuple[Any, float]:
         """The weights as counts, and their unit, if the table is of a size that can be fitted."""
@@ -115,6 +133,8 @@ class Fitting(BaseEstimator):  # type: ignore[misc]
         """
         sample = sample or standard.distinct(ROWS_KEPT)
         redundant = redundant_columns(standard, sample) if self._checks_rank else []
+        if schema.coding:  # dummies sum to 1, and that does no harm
+            redundant = [a for a in redundant if a in schema.coding.scales]
         named = replace(schema, names=tuple(names)) if names else schema
         remarks = remarks_on(named, standard.units.constant, redundant) | remarks
         for heading, text in remarks.items():
@@ -175,21 +195,32 @@ class Answering(Fitting):
         """The density from which missing cells are imputed."""
         return self.mixture_
 
-    @by_chunks
     def impute(self, X: Any, draw: bool = False, random_state: Seed = None) -> Any:
-        """A copy of X with each missing cell at its conditional mean, or with `draw` at a draw.
+        """A copy of X with a typical value in each gap, or with `draw` a drawn one.
+
+        A typical value is the conditional mean, rounded for whole numbers. For a count, a rating or a
+        piled column it is the median, and for a category the likeliest level.
 
         A frame comes back as the same kind of frame, with its other columns and its index. A dict or
         a row of a frame comes back as one too.
         """
+        if not (is_lazy(X) and hasattr(X, "map_partitions") and self._schema.labels):
+            return self._imputed(X, draw, random_state)
+        seed = int(self._stream(random_state).integers(2**63))
+        fill = partial(impute_partition, lightened(self), draw, seed)
+        return X.map_partitions(fill, meta=X._meta)
+
+    @by_chunks
+    def _imputed(self, X: Any, draw: bool, random_state: Seed) -> Any:
         table = self._read(X)
         values = np.asarray(table.values[:], np.float64)
         filled = self._complete().impute(values, draw, self._stream(random_state))
+        filled = np.where(np.isnan(values), self._schema.valid(filled), filled)
         if is_named_row(X, self._schema.frame_names):
             return self._schema.row_with_gaps_filled(X, filled[0], np.isnan(values[0]))
         if table.frame is not None and table.names is not None:
             names = list(compress(table.names, table.used)) if table.used else table.names
-            return with_gaps_filled(table.frame, names, filled, np.isnan(values))
+            return with_gaps_filled(table.frame, names, filled, np.isnan(values), table.labels)
         if not table.used:
             return filled.reshape(np.shape(X))
         whole = np.array(read_table(X).values, np.float64)  # with the columns that were left out
@@ -251,17 +282,46 @@ class TableEstimator(Answering):
 class MixtureEstimator(TableEstimator):
     """The base of the estimators that take a strategy."""
 
+    _plain_text: ClassVar[Literal["refuse", "leave"]] = (
+        "refuse"  # what kinds="number" does with text
+    )
     strategy: str | Strategy
+    kinds: Any
     progress: bool
 
     def _size(self, name: str) -> int | None:
         return None if getattr(self, name) is None else check_count(name, getattr(self, name))
 
-    def _drive(self, schema: Schema, problem: Problem, where: str = "") -> Path:
-        """Run the strategy. `where` names a part of the table, whose progress the caller shows."""
-        with schema.naming_columns(where):
-            show = False if where else self.progress
-            return drive(self.strategy, problem, self._fitting_rng(), schema.names, show)
+    def _wanted(self, X: Any, y: Any = None) -> KindsWanted:
+        return KindsWanted.of(self.kinds, names_in(X))
+
+    def _wishes(self, X: Any, y: Any) -> Wishes:
+        return self._wanted(X, y).wishes(names_in(X), self._plain_text)
+
+    @property
+    def _keeps_units(self) -> bool:
+        strategy = registry.resolve("strategy", self.strategy)
+        return getattr(strategy, "keeps_units", not getattr(strategy, "standardise", True))
+
+    def _with_coding(self, schema: Schema, rows: Source, purpose: Purpose) -> Schema:
+        """The schema, once it knows its columns' kinds."""
+        named = self.kinds if isinstance(self.kinds, Mapping) else ()
+        wanted = KindsWanted.of(self.kinds, named).for_columns(
+            schema, keeps_units=self._keeps_units
+        )
+        with schema.naming_columns(), serial_blas():
+            return replace(schema, coding=learn_coding([schema], rows, wanted, purpose=purpose))
+
+    def _drive(self, schema: Schema, problem: Problem) -> Driven:
+        """Run the strategy on rows of the schema's kinds."""
+        with schema.naming_columns():
+            how = cast(Coding, schema.coding), self._fitting_rng(), schema.names, self.progress
+            return drive_kinds(self.strategy, problem, *how)
+
+    @property
+    def kinds_(self) -> dict[Hashable, str]:
+        """The kind of each column of the fitted table, by name or by position."""
+        return self._schema.kinds
 
 
 def as_fitted(rows: Source, path: Path) -> Source:

@@ -11,7 +11,7 @@ __all__ = ['Classes', 'rows_of_class', 'MixtureClassifier']
 # %% ../../nbs/estimators/09_classifier.ipynb #dd2d2b0f
 import operator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -21,16 +21,26 @@ from sklearn.metrics import accuracy_score
 
 from ..base.checks import Floats, Ints, Seed
 from ..components.gaussian import Gaussians
-from ..data.blocks import computed
-from ..data.outliers import without_outliers
+from ..components.mixed import Mixed
+from ..data.blocks import computed, derived
+from ..data.coding import Coding
+from ..data.moments import standard_units
+from ..data.outliers import no_outliers, without_outliers
+from ..data.sampling import Sample
+from ..data.schema import Schema
 from ..data.source import Source
+from ..data.units import Units
 from .base import MixtureEstimator
 from .chunks import by_chunks
+from .class_tables import with_categories
 from .fitted import Fitted, outlier_remarks
 from .labels import read_labels
 from ..inference.classes import Borrowing, fit_classes
 from ..inference.progress import watching
 from ..model.mixture import Mixture
+from ..strategies.any_kinds import search_hidden
+from ..strategies.driver import drive
+from ..strategies.path import Path
 from ..strategies.protocol import Problem, Strategy
 
 if TYPE_CHECKING:
@@ -42,9 +52,9 @@ if TYPE_CHECKING:
 class Classes(NamedTuple):
     """Components, each one's class, the borrowing, and the weight of each class and of no class."""
 
-    components: Gaussians
+    components: Gaussians | Mixed
     groups: Ints
-    borrowing: Borrowing
+    borrowing: Borrowing | None
     sizes: Floats
     n_unlabelled: float
 
@@ -72,6 +82,8 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
         Components in each class. None lets the strategy choose.
     strategy : name or Strategy
         How the mixture is found.
+    kinds : "auto", a kind, or a mapping from columns to kinds
+        What the columns hold; see `mixnb.registry.names("column")`. "ignore" leaves one out.
     unlabelled : "auto", None or a label
         A label that marks a row as having none. Missing labels always do.
     random_state : int, Generator or None
@@ -88,7 +100,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
     mixture_ : list of Mixture
         One for each class, in the order of `classes_`.
     path_ : list of Path
-        The strategy's search in each class.
+        The strategy's search in each class, over the hidden values of the ordered columns.
     """
 
     _most_columns_if_short = 1000  # beyond it, a fit takes minutes for shapes that no row can fix
@@ -100,12 +112,14 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
         n_components: int | None = None,
         *,
         strategy: str | Strategy = "merge",
+        kinds: Any = "auto",
         unlabelled: object = "auto",
         random_state: Seed = None,
         progress: bool = True,
     ) -> None:
         self.n_components = n_components
         self.strategy = strategy
+        self.kinds = kinds
         self.unlabelled = unlabelled
         self.random_state = random_state
         self.progress = progress
@@ -115,38 +129,102 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
         size = self._size("n_components")
         schema, given = self._training(X, sample_weight, y)
         classes, codes = read_labels(y, given, self.unlabelled)
+        schema = self._with_coding(schema, given, "prediction")
+        coding = cast(Coding, schema.coding)
         with watching("Fitting the classes", show=self.progress) as watch, schema.naming_columns():
             every = replace(given, on_pass=watch)
-            rows, outliers = without_outliers(every)
-            if not rows.n_columns:
+            if not (units := standard_units(every)).columns.size:
                 raise ValueError(
                     "Every column of X is constant, so no class can be told from another."
                 )
-            unlabelled = rows_of_class(rows, every, codes == -1)
-            known = [rows_of_class(rows, every, codes == c) for c in range(len(classes))]
-            classes = classes[[own.total > 0 for own in known]]
-            known = [own for own in known if own.total]
-            if len(known) < 2:
+            sizes = np.array([every.where(codes == c).total for c in range(len(classes))])
+            if len(present := np.flatnonzero(sizes)) < 2:
                 raise ValueError(
-                    f"y has {len(known)} class with any weight, and at least 2 are needed."
+                    f"y has {len(present)} class with any weight, and at least 2 are needed."
                 )
-            paths = []
-            for name, own in zip(classes, known, strict=True):
-                problem = Problem(_startable(own), "components", size)
-                paths.append(self._drive(schema, problem, where=f" in class {name}"))
-            found = [path.chosen.mixture._gaussians.standardised(rows.units) for path in paths]
-            extra = unlabelled if unlabelled.total else None
-            components, owners, borrowing = fit_classes(known, extra, found, free_size=size is None)
-        sizes = np.array([own.total for own in known])
-        model = Classes(components, owners, borrowing, sizes, unlabelled.total)
-        schema, rows = replace(schema, units=rows.units), replace(rows, on_pass=given.on_pass)
-        self._keep(schema, model, rows, outliers, outlier_remarks(outliers))
-        self.classes_ = classes
+            members = {classes[c]: codes == c for c in present}
+            found = self._fit_ordered(schema, every, members, codes == -1, size)
+            model, paths, standard, outliers = found
+            if not coding.is_plain:
+                known = [replace(every, coordinates=units).where(own) for own in members.values()]
+                hidden = cast(Gaussians, model.components).restored(standard.units)
+                mixed, owners = with_categories(hidden, model.groups, known, coding, size)
+                scorer = replace(mixed.marginal(units.columns), at_middles=True)
+                model = model._replace(components=scorer, groups=owners)
+                standard = replace(given, coordinates=units).without(outliers.origin)
+        whole = (
+            cast(Gaussians, model.components).restored(standard.units) if coding.is_plain else mixed
+        )
+        schema = replace(schema, units=standard.units if coding.is_plain else units.unscaled())
+        self._keep(
+            schema,
+            model,
+            replace(standard, on_pass=given.on_pass),
+            outliers,
+            outlier_remarks(outliers),
+        )
+        self.classes_ = classes[present]
         self.path_ = paths
-        self.class_prior_ = np.bincount(owners, components.weights)
-        each = [components.take(np.flatnonzero(owners == c)) for c in range(len(classes))]
-        self.mixture_ = [Mixture.of(own.restored(rows.units), schema.names) for own in each]
+        self.class_prior_ = np.bincount(model.groups, whole.weights)
+        each = [whole.take(np.flatnonzero(model.groups == c)) for c in range(len(present))]
+        self.mixture_ = [Mixture.of(own, schema.names) for own in each]
         return self
+
+    def _fit_ordered(
+        self,
+        schema: Schema,
+        every: Source,
+        members: dict[Any, Any],
+        is_unlabelled: Any,
+        size: int | None,
+    ) -> tuple[Classes, list[Path], Source, Sample]:
+        """The classes' Gaussians over the hidden values, their searches, the rows, and the outliers."""
+        coding = cast(Coding, schema.coding)
+        if not coding.is_plain:
+            cells = (
+                derived(coding.hidden, [every.raw], len(coding.scales))
+                if coding.scales
+                else np.empty((len(every), 0))
+            )
+            if not coding.scales or not standard_units(replace(every, raw=cells)).columns.size:
+                return self._without_ordered(every, members, is_unlabelled, coding)
+            every = replace(every, raw=cells)
+        rows, outliers = without_outliers(every)
+        unlabelled = rows_of_class(rows, every, is_unlabelled)
+        known = [rows_of_class(rows, every, own) for own in members.values()]
+        paths = []
+        for name, own in zip(members, known, strict=True):
+            problem, rng = Problem(_startable(own), "components", size), self._fitting_rng()
+            with schema.naming_columns(f" in class {name}", coding.ordered):
+                if coding.is_plain:
+                    paths.append(drive(self.strategy, problem, rng, schema.names, progress=False))
+                else:
+                    paths.append(search_hidden(self.strategy, problem, rng))
+        found = [path.chosen.mixture._gaussians.standardised(rows.units) for path in paths]
+        extra = unlabelled if unlabelled.total else None
+        components, owners, borrowing = fit_classes(known, extra, found, free_size=size is None)
+        sizes = np.array([own.total for own in known])
+        return (
+            Classes(components, owners, borrowing, sizes, unlabelled.total),
+            paths,
+            rows,
+            outliers,
+        )
+
+    def _without_ordered(
+        self, every: Source, members: dict[Any, Any], is_unlabelled: Any, coding: Coding
+    ) -> tuple[Classes, list[Path], Source, Sample]:
+        """The same when no ordered column varies: one component a class, in no columns."""
+        sizes = np.array([every.where(own).total for own in members.values()])
+        nothing = Gaussians(
+            sizes / sizes.sum(), np.empty((len(sizes), 0)), np.empty((len(sizes), 0, 0))
+        )
+        model = Classes(
+            nothing, np.arange(len(sizes)), None, sizes, every.where(is_unlabelled).total
+        )
+        constants = coding.hidden(standard_units(every).typical[None])[0]
+        rows = replace(every, coordinates=Units.identity(0)._replace(typical=constants))
+        return model, [], rows, no_outliers(every)
 
     def _complete(self) -> Mixture:
         return Mixture.pool(self.mixture_, self.class_prior_)
@@ -186,12 +264,14 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
 
     def summary(self) -> Summary:
         """Each class's rows and components, and how much the classes borrow from one another."""
-        from mixnb.view.summary import Summary, counted
+        from mixnb.view.summary import Summary, counted, kinds_facts
 
         self._check_fitted()
         _, owners, borrowing, sizes, n_unlabelled = self._fitted.model
-        facts = {"Covariances": f"pulled toward the pooled one by {borrowing.rows:g} rows"}
-        if borrowing.share > 0:
+        facts = kinds_facts(self.kinds_)
+        if borrowing:
+            facts["Covariances"] = f"pulled toward the pooled one by {borrowing.rows:g} rows"
+        if borrowing and borrowing.share > 0:
             plain = "a sphere" if borrowing.to_sphere else "their diagonal"
             facts["Covariances"] += f", then {borrowing.share:.0%} toward {plain}"
         if n_unlabelled:

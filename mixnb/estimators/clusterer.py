@@ -12,21 +12,24 @@ __all__ = ['Clusters', 'inhabited', 'MixtureClusterer']
 import operator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClusterMixin
+from sklearn.base import ClusterMixin, clone
 
 from ..base.checks import Floats, Ints, Seed, check_count
 from ..base.errors import DataWarning, warn
+from ..components.mixed import Mixed
 from ..components.protocol import Components
 from ..data.batch import Batch, Rows
 from ..data.blocks import flags_at, is_lazy
+from ..data.coding import Coding
 from .base import MixtureEstimator, as_fitted
 from .chunks import by_chunks
 from .fitted import Fitted, outlier_remarks
 from .resampling import in_fixed_order, stability
+from ..model.parameters import centres_of
 from ..strategies.driver import renumber
 from ..strategies.protocol import Problem, Strategy
 
@@ -72,7 +75,12 @@ def inhabited(
         if not is_empty.any():
             return Clusters(components, clusters, sizes, doubts)
         hosts = np.flatnonzero(~is_empty)
-        holders = components.take(hosts).log_joint(Batch(components.means)).argmax(axis=1)
+        centres = (
+            components.centres(np.eye(len(clusters)))
+            if isinstance(components, Mixed)
+            else components.means
+        )
+        holders = components.take(hosts).log_joint(Batch(centres)).argmax(axis=1)
         clusters = renumber(np.where(is_empty, clusters[hosts[holders]], clusters))
 
 # %% ../../nbs/estimators/04_clusterer.ipynb #9f16251a
@@ -85,6 +93,8 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         Fixes the number of clusters. None lets the strategy choose.
     strategy : name or Strategy
         How the mixture is found; see `mixnb.registry.names("strategy")`.
+    kinds : "auto", a kind, or a mapping from columns to kinds
+        What the columns hold; see `mixnb.registry.names("column")`. "ignore" leaves one out.
     random_state : int, Generator or None
         For strategies that draw at random. The default one does not.
     progress : bool
@@ -101,7 +111,7 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
     outliers_ : (n,) of bool
         Rows so far out that they were left out of the fit. They have labels all the same.
     cluster_centers_ : (n_clusters_, d)
-        Each cluster's mean.
+        Each cluster's mean. For a category of over two levels, the position of its likeliest label.
     mixture_ : Mixture
         In the table's own units.
     component_clusters_ : (K,)
@@ -110,7 +120,7 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         Every model that was tried.
     """
 
-    _leaves = ("text", "keys")
+    _plain_text = "leave"
     _fitted: Fitted[Clusters]
 
     def __init__(
@@ -118,11 +128,13 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         n_clusters: int | None = None,
         *,
         strategy: str | Strategy = "rem",
+        kinds: Any = "auto",
         random_state: Seed = None,
         progress: bool = True,
     ) -> None:
         self.n_clusters = n_clusters
         self.strategy = strategy
+        self.kinds = kinds
         self.random_state = random_state
         self.progress = progress
 
@@ -130,7 +142,8 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         """Cluster the rows of X, an array or frame (n, d). A weight of 3 is three such rows."""
         size = self._size("n_clusters")
         schema, rows = self._training(X, sample_weight)
-        path = self._drive(schema, Problem(rows, "clusters", size))
+        schema = self._with_coding(schema, rows, "clusters")
+        path = self._drive(schema, Problem(rows, "clusters", size)).path
         mixture, joined = path.chosen.mixture, path.chosen.clusters
         # Constant columns must not sway a label, whatever they hold in a later table.
         units = path.units.unscaled() if path.units.columns.size else rows.units
@@ -150,7 +163,9 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         self.uncertainty_ = out[1] if out else self.predict_uncertainty(rows.raw)
         self.outliers_ = flags_at(path.outliers.origin, rows.raw)
         membership = np.eye(count)[model.groups].T * mixture.weights
-        self.cluster_centers_ = membership @ mixture.means / membership.sum(axis=1, keepdims=True)
+        self.cluster_centers_ = centres_of(
+            mixture, membership / membership.sum(axis=1, keepdims=True)
+        )
         return self
 
     @by_chunks
@@ -190,7 +205,9 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         """How well each cluster is found again in resamples of X, from 0 to 1. Costs a fit for each."""
         rows = in_fixed_order(self._read(X).values, sample_weight)
         streams = self._fitting_rng().spawn(check_count("n_resamples", n_resamples))
-        return stability(self, rows, streams)
+        # The resamples are arrays, so the kinds go by position.
+        kinds = dict(enumerate(cast(Coding, self._schema.coding).kinds))
+        return stability(self, clone(self).set_params(kinds=kinds, progress=False), rows, streams)
 
     def summary(self) -> Summary:
         """What was found, what came close, and what was set aside."""

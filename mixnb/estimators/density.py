@@ -6,19 +6,25 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['ROWS_FOR_THRESHOLD', 'END_OF_TAIL', 'DRAWS_FOR_GAPS', 'ordinary_scores', 'usual_gap_terms', 'Detector',
-           'MixtureDensity']
+__all__ = ['ROWS_FOR_THRESHOLD', 'END_OF_TAIL', 'DRAWS_FOR_GAPS', 'ranking_scores', 'ordinary_scores', 'usual_gap_terms',
+           'Detector', 'MixtureDensity']
 
 # %% ../../nbs/estimators/05_density.ipynb #a782d2fe
+from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 
-from ..base.checks import Flags, Floats, Ints, Seed, check_number
+from ..base.checks import Flags, Floats, Ints, Seed, check_count, check_number
 from ..clusters.scattered import find_scattered
+from ..components.mixed import Mixed
 from ..components.protocol import Components
+from ..data.batch import Batch
+from ..data.categories import NEW
+from ..data.coding import Coding, pile_terms
 from ..data.sampling import working_sample
 from ..data.schema import Schema
 from ..data.source import Source
@@ -27,8 +33,10 @@ from .chunks import by_chunks
 from .fitted import Fitted
 from .stream import Streaming
 from .thresholds import Thresholds, held_out_scores
+from ..inference.passes import evaluate
 from ..model.mixture import Mixture
-from ..strategies.path import Path
+from ..strategies.any_kinds import Driven
+from ..strategies.merge.strategy import LEAST_COMPLETE
 from ..strategies.protocol import Problem, Strategy
 
 if TYPE_CHECKING:
@@ -42,11 +50,44 @@ ROWS_FOR_THRESHOLD = 20_000  # a rate of 1% then rests on 200 of them
 END_OF_TAIL = 10  # times the farthest row that was fitted; a Cauchy tail seldom jumps so far
 
 
-def ordinary_scores(path: Path, rows: Source) -> tuple[Floats, Floats, float]:
-    """Log-densities that stand for new, ordinary rows; their weights; and the share that was scattered."""
-    mixture, outliers = path.chosen.mixture, path.outliers
-    sample = working_sample(rows, ROWS_FOR_THRESHOLD)
-    scores, weights = held_out_scores(path, sample)
+def ranking_scores(components: Components, values: Floats) -> Floats:
+    """The log-densities (n,) by which rows are ranked. Only a pile's differs from the true one."""
+    scores = evaluate(components, Source(values)).log_density
+    if not isinstance(components, Mixed):
+        return scores
+    low, high, _, _ = components.coding.coded(values[:])
+    return scores + pile_terms(components.coding, low < high)
+
+
+def _held_out(driven: Driven, coding: Coding, sample: Batch) -> tuple[Floats, Floats]:
+    """Held-out scores for ranking, and their weights. `sample` is of the hidden values."""
+    if driven.held_out is not None and driven.sample is not None:
+        (low, high, lines, _), weights = driven.sample.coded, driven.sample.weights
+        scores = driven.held_out + pile_terms(coding, low < high)
+        scores += (
+            driven.search.units.log_jacobian + np.log(driven.search.units.scale).sum()
+        )  # constant columns
+        is_complete = np.isfinite(low).all(axis=1) & (lines < coding.starts[-1]).all(axis=1)
+        if is_complete.mean() > LEAST_COMPLETE:
+            return scores[is_complete], weights[is_complete]
+        own = (
+            driven.path.chosen.mixture._components
+        )  # too few to go by, so the model's own draws serve
+        return ranking_scores(own, own.sample(len(weights), np.random.default_rng(0))[0]), weights
+    scores, weights, cells = held_out_scores(driven.search, sample)
+    if coding.is_plain:
+        return scores, weights
+    return scores + coding.coded(
+        coding.cells(driven.search.units.restore(cells))
+    ).log_factor, weights
+
+
+def ordinary_scores(driven: Driven, coding: Coding) -> tuple[Floats, Floats, float]:
+    """Scores that stand for new, ordinary rows; their weights; and the share that was scattered."""
+    mixture, path = driven.path.chosen.mixture, driven.search
+    outliers, rows = path.outliers, as_fitted(driven.hidden, path)
+    sample = working_sample(rows, ROWS_FOR_THRESHOLD) if coding.scales else Batch(rows.raw)
+    scores, weights = _held_out(driven, coding, sample)
     if not sample.n_columns:
         return scores, weights, 0.0
     if (is_scattered := find_scattered(path.standardised(), sample)).any():
@@ -56,7 +97,9 @@ def ordinary_scores(path: Path, rows: Source) -> tuple[Floats, Floats, float]:
         return scores[kept], weights[kept], share
     distances = np.abs(np.nan_to_num(path.units.apply(outliers.raw))).max(axis=1, initial=0)
     in_tail = distances < END_OF_TAIL * np.abs(sample.values).max()
-    tail_scores = mixture.logpdf(mixture.impute(outliers.raw[in_tail]))
+    tail_scores = ranking_scores(
+        mixture._components, mixture.impute(driven.path.outliers.raw[in_tail])
+    )
     tail_weights = outliers.weights[in_tail] * (weights.sum() / rows.total)
     return np.r_[scores, tail_scores], np.r_[weights, tail_weights], 0.0
 
@@ -64,15 +107,28 @@ def ordinary_scores(path: Path, rows: Source) -> tuple[Floats, Floats, float]:
 DRAWS_FOR_GAPS = 128  # only their median is used
 
 
-def usual_gap_terms(mixture: Mixture, missing: Flags) -> Floats:
+def usual_gap_terms(components: Components, missing: Flags) -> Floats:
     """For each row's `missing` cells (n, d), what they usually add to the log-density, (n,)."""
     result = np.zeros(len(missing))
     if (gappy := np.flatnonzero(missing.any(axis=1))).size:
         patterns, which = np.unique(missing[gappy], axis=0, return_inverse=True)
-        draws = mixture.sample(DRAWS_FOR_GAPS, random_state=0)
-        full = mixture.logpdf(draws)
-        usual = [np.median(full - mixture.logpdf(np.where(p, np.nan, draws))) for p in patterns]
+        draws, _ = components.sample(DRAWS_FOR_GAPS, np.random.default_rng(0))
+        score = partial(ranking_scores, components)
+        full = score(draws)
+        usual = [np.median(full - score(np.where(p, np.nan, draws))) for p in patterns]
         result[gappy] = np.take(usual, which)
+    return result
+
+
+def _is_possible(schema: Schema, places: Ints, cells: Floats) -> Flags:
+    """Whether each of some columns could hold its cell."""
+    coding = cast(Coding, schema.coding)
+    result = np.ones(len(places), bool)
+    for j, (a, cell) in enumerate(zip(places.tolist(), cells[:, None], strict=True)):
+        if a in coding.scales:
+            result[j] = np.isclose(coding.scales[a].valid(cell), cell, atol=0).item()
+        elif (a,) in coding.categories:
+            result[j] = coding.categories[a,].numbers(cell[None]).item() != NEW
     return result
 
 
@@ -93,6 +149,8 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
         Fixes the size. None lets the strategy choose.
     strategy : name or Strategy
         How the mixture is found.
+    kinds : "auto", a kind, or a mapping from columns to kinds
+        What the columns hold; see `mixnb.registry.names("column")`. "ignore" leaves one out.
     false_alarm_rate : float
         The share of ordinary rows that is flagged as anomalous.
     random_state : int, Generator or None
@@ -110,7 +168,7 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
         Every model that was tried.
     """
 
-    _leaves = ("text", "keys")
+    _plain_text = "leave"
     _fitted: Fitted[Detector]
     _most_columns_if_short = 600  # beyond it, a fit takes gigabytes for shapes that no row can fix
 
@@ -119,12 +177,14 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
         n_components: int | None = None,
         *,
         strategy: str | Strategy = "merge",
+        kinds: Any = "auto",
         false_alarm_rate: float = 0.01,
         random_state: Seed = None,
         progress: bool = True,
     ) -> None:
         self.n_components = n_components
         self.strategy = strategy
+        self.kinds = kinds
         self.false_alarm_rate = false_alarm_rate
         self.random_state = random_state
         self.progress = progress
@@ -137,9 +197,12 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
 
     def _fit(self, schema: Schema, rows: Source) -> None:
         check_number("false_alarm_rate", self.false_alarm_rate, 1e-12, 1)
-        path = self._drive(schema, Problem(rows, "density", self._size("n_components")))
+        size = self._size("n_components")
+        schema = self._with_coding(schema, rows, "density")
+        driven = self._drive(schema, Problem(rows, "density", size))
+        scores, weights, share = ordinary_scores(driven, cast(Coding, schema.coding))
+        path = driven.path.without_rows()
         rows = as_fitted(rows, path)
-        scores, weights, share = ordinary_scores(path, rows)
         model = Detector(path.chosen.mixture.components(), Thresholds.of(scores, weights))
         # The density covers its gross outliers, so they are not reported as set aside.
         remarks = {"Scattered rows taken as anomalies": f"{share:.1%} of the table"}
@@ -160,7 +223,8 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
     def threshold(self, false_alarm_rate: float | None = None) -> float:
         """The log-density below which a row with no missing cell is an anomaly.
 
-        A rate that is too low for the number of fitted rows is refused.
+        A rate that is too low for the number of fitted rows is refused. A cell on a pile is first
+        given a density, by spreading its probability over the column's range.
         """
         self._check_fitted()
         rate = self.false_alarm_rate if false_alarm_rate is None else false_alarm_rate
@@ -168,8 +232,9 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
 
     def _margins(self, X: Any, rate: float | None) -> Floats:
         values = self._read(X).values
-        margins = self.score_samples(values) - self.threshold(rate)
-        return margins + usual_gap_terms(self.mixture_, np.isnan(values[:]))
+        components = self._fitted.model.components
+        margins = ranking_scores(components, values) - self.threshold(rate)
+        return margins + usual_gap_terms(components, np.isnan(values[:]))
 
     @by_chunks
     def is_anomaly(self, X: Any, false_alarm_rate: float | None = None) -> Flags:
@@ -186,9 +251,31 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
         """-1 for an anomaly and 1 for an ordinary row, (n,), as scikit-learn's detectors give."""
         return np.where(self.is_anomaly(X), -1, 1)
 
-    def sample(self, n_samples: int = 1, random_state: Seed = None) -> Any:
-        """New rows, (n_samples, d), as a frame if one was fitted. Each call gives others, unless seeded."""
-        return self._schema.table_of(self.mixture_.sample(n_samples, self._stream(random_state)))
+    def sample(
+        self,
+        n_samples: int = 1,
+        random_state: Seed = None,
+        *,
+        given: Mapping[Hashable, Any] | None = None,
+    ) -> Any:
+        """New rows, (n_samples, d), as a frame if one was fitted. Each call gives others, unless seeded.
+
+        `given` holds some columns fixed, as in `{"smoker": "yes", "age": 40}`.
+        """
+        schema, mixture = self._schema, self.mixture_
+        rows = np.empty((check_count("n_samples", n_samples, least=0), schema.width))
+        free = np.ones(schema.width, bool)
+        if given is not None and len(given):
+            places, at = mixture._known(given, None)
+            if (is_impossible := ~_is_possible(schema, places, at)).any():
+                name = schema.name(places[is_impossible.argmax()])
+                raise ValueError(
+                    f"given has a value that {name} cannot hold: one of its sort was never seen in fitting."
+                )
+            rows[:, places], free[places] = at, False
+            mixture = mixture.condition(given)
+        rows[:, free] = mixture._components.sample(len(rows), self._stream(random_state))[0]
+        return schema.table_of(np.where(free, schema.valid(rows), rows))
 
     def predict_frame(self, X: Any) -> pd.DataFrame:
         """Each row's log-density and whether it is an anomaly, with X's index."""
@@ -203,7 +290,7 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
 
     def summary(self) -> Summary:
         """The model, what came close, and what was set aside."""
-        from mixnb.view.summary import Summary, counted, model_facts, rivals
+        from mixnb.view.summary import Summary, counted, kinds_facts, model_facts, rivals
 
         self._check_fitted()
         rate, thresholds = self.false_alarm_rate, self._fitted.model.thresholds
@@ -212,7 +299,12 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
             rule = f"log-density under {self.threshold():.4g}, for {rate:.3g} of ordinary rows"
             if rate * thresholds.n_rows < 1:
                 rule += " at most; with so few rows the threshold is cautious, and misses mild anomalies"
-        facts = model_facts(self.path_) | self._fitted.remarks | {"Anomalies": rule}
+        facts = (
+            model_facts(self.path_)
+            | kinds_facts(self.kinds_)
+            | self._fitted.remarks
+            | {"Anomalies": rule}
+        )
         title = f"A density of {counted(self._fitted.n_rows, 'row')}"
         return Summary(title, facts, {"Close rivals": rivals(self.path_)})
 

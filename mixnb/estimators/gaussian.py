@@ -286,8 +286,6 @@ class GaussianMixture(_Judged):
         The numbers of the rows that were set aside.
     """
 
-    _leaves = ()  # it fits every column that it is given, as scikit-learn's class does
-
     def __init__(
         self,
         n_components: int = 1,

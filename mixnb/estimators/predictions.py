@@ -9,7 +9,7 @@ __all__ = ['Answer', 'FAINT', 'ROWS_AT_ONCE', 'CELLS_AT_ONCE', 'mean_at', 'mean_
 # %% ../../nbs/estimators/08_predictions.ipynb #c0483072
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -21,9 +21,11 @@ from ..data.batch import Batch
 from ..data.schema import Schema
 from ..data.source import Source
 from ..data.units import Units
+from .outputs import Blurred
 from ..model.experts import Predictor
 from ..model.mixture import ConditionalMixture, Mixture
 from ..model.modes import find_modes
+from ..model.terms import Terms
 from ..strategies.driver import drive
 from ..strategies.protocol import Problem
 
@@ -94,7 +96,8 @@ CELLS_AT_ONCE = 2**16  # of experts' means in one task, so that they stay in the
 class Regression:
     """A fitted regression. It works in `units`, where inputs are standardised and outputs centred.
 
-    The `sample` of rows is kept so that a joint density can be fitted on first need.
+    The `sample` of rows is kept so that a joint density can be fitted on first need. Like
+    the mixture, it is in the model's `terms`.
     """
 
     mixture: Mixture | ConditionalMixture
@@ -102,18 +105,26 @@ class Regression:
     outputs: Schema
     is_flat: bool
     sample: Batch
+    terms: Terms
+    blurred: dict[Any, Blurred] = field(default_factory=dict)
 
     @property
     def origin(self) -> Floats:
         """The centre of each output, (q,)."""
         return self.units.centre[-self.outputs.width :]
 
+    @property
+    def _reach(self) -> Floats | None:
+        return None if self.terms.reach is None else self.terms.reach - self.origin
+
     @cached_property
     def predictor(self) -> Predictor:
         """The predictor for rows that have every input."""
         members = self.mixture.members if isinstance(self.mixture, ConditionalMixture) else None
         p = len(self.units.columns) - self.outputs.width
-        return Predictor(self.mixture.components().standardised(self.units), p, members)
+        return Predictor(
+            self.mixture.components().standardised(self.units), p, members, self._reach
+        )
 
     @cached_property
     def joint(self) -> Any:
@@ -122,6 +133,9 @@ class Regression:
             return self.mixture
         problem = Problem(Source.of(self.sample), "density", None, self.mixture.n_given)
         return drive("merge", problem, np.random.default_rng(0), progress=False).chosen.mixture
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"blurred": {}}  # large, and quickly made again
 
     def by_patterns(self, x: Floats) -> Iterator[tuple[Predictor, Floats, Ints]]:
         """Standardised rows in groups that miss the same inputs, each with its predictor."""
@@ -134,14 +148,24 @@ class Regression:
         for number, pattern in enumerate(patterns):
             rows, seen = np.flatnonzero(which == number), np.flatnonzero(~pattern)
             kept = np.r_[seen, len(pattern) : len(self.units.columns)]
-            own = Predictor(joint.marginal(kept), len(seen)) if pattern.any() else self.predictor
+            own = (
+                Predictor(joint.marginal(kept), len(seen), reach=self._reach)
+                if pattern.any()
+                else self.predictor
+            )
             yield own, x[rows[:, None], seen], rows
+
+    def encoded(self, values: Floats) -> Floats:
+        """The user's inputs as the model's."""
+        return (
+            self.terms.encoded(values) if self.terms.codes or self.terms.inputs.labels else values
+        )
 
     def by_rows(self, inputs: Source, answer: Answer, cost: float = 1) -> Floats:
         """Apply `answer` to a few rows at a time. Its `cost` is in multiples of that of a mean."""
         done: list[tuple[Ints, Floats]] = []
         for start in range(0, max(len(inputs), 1), ROWS_AT_ONCE):
-            block = inputs.units.apply(inputs.raw[start : start + ROWS_AT_ONCE])
+            block = inputs.units.apply(self.encoded(inputs.raw[start : start + ROWS_AT_ONCE]))
             for predictor, x, rows in self.by_patterns(block):
                 cells = predictor.experts.intercepts.size
                 pieces = spans(len(x), 20 * cost * cells, longest=1 + CELLS_AT_ONCE // cells)

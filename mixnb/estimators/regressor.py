@@ -6,9 +6,10 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['read_targets', 'MixtureRegressor']
+__all__ = ['OUTPUT_SWEEPS', 'read_targets', 'MixtureRegressor']
 
 # %% ../../nbs/estimators/07_regressor.ipynb #9b87b5c6
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -19,21 +20,29 @@ from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import r2_score
 
-from ..base.checks import Floats, Seed, check_count, check_floats, check_number
+from ..base.checks import Floats, Ints, Seed, check_count, check_floats, check_number
 from ..base.errors import warn
+from ..base.threads import serial_blas
 from ..components.gaussian import as_gaussians
 from ..data.batch import Batch
-from ..data.blocks import beside, computed
+from ..data.blocks import beside, computed, derived
 from ..data.codes import Codes, blanked, find_codes
+from ..data.coding import Coding
 from ..data.frames import check_aligned
 from ..data.moments import column_moments
+from ..data.scales import Plain, Scale
 from ..data.schema import Schema
 from ..data.source import Source
-from ..data.tables import Table, read_rows, read_table, read_weights
-from ..data.units import Units
+from ..data.tables import Names, Table, frame_in, read_rows, read_table, read_weights
 from .base import ROWS_KEPT, MixtureEstimator, as_fitted
 from .chunks import by_chunks
 from .fitted import Fitted, outlier_remarks
+from mixnb.estimators.outputs import (
+    curved_density_at,
+    curved_moments_at,
+    joined_pieces,
+    without_repeats,
+)
 from mixnb.estimators.predictions import (
     Answer,
     Regression,
@@ -43,8 +52,14 @@ from mixnb.estimators.predictions import (
     mean_at,
     modes_at,
 )
-from ..model.mixture import Mixture
+from .wishes import KindsWanted, names_in
+from ..inference.recognition import learn_coding
+from ..model.mixture import ConditionalMixture, Mixture
 from ..model.quantiles import cdf, quantiles, regions
+from ..model.terms import Terms, learn_terms
+from ..strategies.any_kinds import drive_kinds, hidden_table
+from ..strategies.driver import drive
+from ..strategies.path import Path
 from ..strategies.protocol import Problem, Strategy
 
 if TYPE_CHECKING:
@@ -91,9 +106,23 @@ def _joint_names(inputs: Schema, outputs: Schema) -> tuple[Any, ...] | None:
 # %% ../../nbs/estimators/07_regressor.ipynb #8effe148
 class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
     _fitted: Fitted[Regression]
+    _density_of_inputs: Mixture | None = None  # fitted when a gap is first imputed
 
     def _complete(self) -> Mixture:
-        return Mixture.of(self._model.joint.components().marginal(np.arange(self.n_features_in_)))
+        p, terms = self.n_features_in_, self._model.terms
+        if terms.inputs.is_plain:
+            return Mixture.of(self._model.joint.components().marginal(np.arange(p)))
+        if self._density_of_inputs is None:
+            rows = Source(self._sample.raw[:, :p].copy(), self._sample.weights)
+            driven = drive_kinds(
+                "merge",
+                Problem(rows, "density"),
+                terms.inputs,
+                np.random.default_rng(0),
+                progress=False,
+            )
+            self._density_of_inputs = cast(Mixture, driven.path.chosen.mixture)
+        return self._density_of_inputs
 
     @property
     def _model(self) -> Regression:
@@ -107,8 +136,14 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
     def _shaped(self, result: Floats) -> Floats:
         return result[..., 0] if self._model.is_flat else result
 
+    def _cells(self, centred: Floats) -> Floats:
+        """Valid outputs (..., q) from centred hidden values."""
+        hidden = centred + self._model.origin
+        scales = self._model.terms.outputs.scales.values()
+        return np.stack([own.cells(hidden[..., a]) for a, own in enumerate(scales)], axis=-1)
+
     def _as_y(self, centred: Floats) -> Floats:
-        return self._shaped(centred + self._model.origin)
+        return self._shaped(self._cells(centred))
 
     def _targets(self, X: Any, y: Any) -> Floats:
         check_aligned(X, y=y)
@@ -119,20 +154,42 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
     @by_chunks
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The mean of y at each row, and with `return_std` its standard deviation too."""
-        found = self._by_rows(X, mean_and_std_at if return_std else mean_at)
-        mean = self._as_y(found[:, 0])
+        model = self._model
+        if model.terms.outputs.is_plain:
+            found = self._by_rows(X, mean_and_std_at if return_std else mean_at)
+            found[:, 0] += model.origin
+        else:
+            found = self._by_rows(
+                X,
+                partial(curved_moments_at, model.terms.outputs, model.origin, model.blurred),
+                cost=3,
+            )
+        mean = self._shaped(found[:, 0])
         return (mean, self._shaped(found[:, 1])) if return_std else mean
 
     @by_chunks
     def log_density(self, X: Any, y: Any) -> Floats:
-        """log p(y | x) for each row, (n,)."""
-        at = self._targets(X, y) - self._model.origin
+        """log p(y | x) for each row, (n,). For a count, a rating or a pile it is a log-probability."""
+        targets, model = self._targets(X, y), self._model
+        if not model.terms.outputs.is_plain:
+            return self._by_rows(
+                X,
+                partial(curved_density_at, model.terms.outputs.coded(targets), model.origin),
+                cost=10,
+            )
+        at = targets - model.origin
         return self._by_rows(X, lambda predictor, x, rows: predictor.log_density(x, at[rows]))
 
     @by_chunks
     def predict_cdf(self, X: Any, y: Any) -> Floats:
-        """The probability of an output at most y, for each row. It is uniform if the model is right."""
-        answer = for_each_output(cdf, self._targets(X, y) - self._model.origin)
+        """The probability of an output at most y, for each row."""
+        columns = zip(
+            self._model.terms.outputs.scales.values(),
+            self._targets(X, y).T.astype(float),
+            strict=True,
+        )
+        hidden = np.column_stack([scale.hidden_at_most(own) for scale, own in columns])
+        answer = for_each_output(cdf, hidden - self._model.origin)
         return self._shaped(self._by_rows(X, answer, cost=10)[:, 0])
 
     @by_chunks
@@ -150,7 +207,11 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         share = check_number("coverage", coverage, 1e-3, 1 - 1e-6)
         most = check_count("max_pieces", max_pieces)
         answer = for_each_output(lambda p, mu, sigma: regions(p, mu, sigma, share, most))
-        return self._as_y(self._by_rows(X, answer, cost=10))
+        pieces = self._cells(self._by_rows(X, answer, cost=10))
+        for a, scale in self._model.terms.outputs.scales.items():
+            if scale.step or isinstance(scale, Scale):
+                pieces[..., a] = joined_pieces(pieces[..., a], scale.step)
+        return self._shaped(pieces)
 
     @by_chunks
     def predict_modes(self, X: Any, max_modes: int = 5, min_height: float = 0.02) -> Floats:
@@ -160,7 +221,8 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         """
         count = check_count("max_modes", max_modes)
         least = check_number("min_height", min_height, 0, 1)
-        return self._as_y(self._by_rows(X, partial(modes_at, count, least), cost=100))
+        modes = self._cells(self._by_rows(X, partial(modes_at, count, least), cost=100))
+        return self._shaped(without_repeats(modes))
 
     @by_chunks
     def sample(self, X: Any, n_samples: int = 1, random_state: Seed = None) -> Floats:
@@ -174,14 +236,19 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
     def conditional(self, x: Any) -> Mixture:
         """The `Mixture` over the outputs at one row of inputs."""
         schema = self._schema
-        values = blanked(read_rows(x, schema.frame_names, schema.width).values, schema.codes)
+        values = blanked(
+            read_rows(x, schema.frame_names, schema.width, schema.labels).values, schema.codes
+        )
         if len(values) != 1:
             raise ValueError(f"x must be one row; got {len(values)}.")
-        row = Batch(values, coordinates=schema.units)
-        predictor, at, _ = next(self._model.by_patterns(row.cells))
-        weights, means, covariances = predictor.at(at)
-        names = self.mixture_.columns and self.mixture_.columns[schema.width :]
-        return Mixture(weights, means + self._model.origin, covariances, names)
+        model = self._model
+        row = Batch(model.encoded(values), coordinates=schema.units)
+        predictor, at, _ = next(model.by_patterns(row.cells))
+        hidden = predictor.at(at)
+        found = model.terms.over_outputs(hidden._replace(means=hidden.means + model.origin))
+        return Mixture.of(
+            found, self.mixture_.columns and self.mixture_.columns[model.terms.n_inputs :]
+        )
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """R squared of the predicted means. To judge whole distributions, use `log_density`."""
@@ -192,6 +259,9 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         return float(r2_score(targets, predicted, sample_weight=weights))
 
 # %% ../../nbs/estimators/07_regressor.ipynb #e6fe376e
+OUTPUT_SWEEPS = 2  # more would make the hidden outputs so straight a line that it hides any curve
+
+
 class MixtureRegressor(_Predictions):
     """Predict the distribution of one or several outputs.
 
@@ -201,6 +271,9 @@ class MixtureRegressor(_Predictions):
         Fixes the number of experts. None lets the strategy choose.
     strategy : name or Strategy
         "softmax" and "bounds" fit p(y | x). Any other fits (x, y) jointly, and conditions.
+    kinds : "auto", a kind, or a mapping from columns to kinds
+        What the columns hold; see `mixnb.registry.names("column")`. "ignore" leaves one out.
+        A mapping may name an output too, and a lone output answers to "y".
     random_state : int, Generator or None
         Seeds the fit and the stream of samples.
     progress : bool
@@ -209,7 +282,7 @@ class MixtureRegressor(_Predictions):
     Attributes
     ----------
     mixture_ : Mixture
-        Over the inputs and then the outputs. A `ConditionalMixture`, unless it was fitted jointly.
+        Over the inputs and then the outputs. A `ConditionalMixture`, unless plain columns were fitted jointly.
     n_components_ : int
         The number of experts; for an average, in the fit with the largest share.
     path_ : Path
@@ -224,11 +297,13 @@ class MixtureRegressor(_Predictions):
         n_components: int | None = None,
         *,
         strategy: str | Strategy = "softmax",
+        kinds: Any = "auto",
         random_state: Seed = None,
         progress: bool = True,
     ) -> None:
         self.n_components = n_components
         self.strategy = strategy
+        self.kinds = kinds
         self.random_state = random_state
         self.progress = progress
 
@@ -246,26 +321,108 @@ class MixtureRegressor(_Predictions):
         outputs = replace(Schema.of(table), codes=find_codes(targets, column_moments(targets)))
         weights = _known_only(targets.raw, outputs.codes, given.weights)
         rows = Source(beside([given.raw, targets.raw]), weights)
-        names, p = _joint_names(inputs, outputs), inputs.width
-        path = self._drive(Schema(p + outputs.width, names), Problem(rows, "density", size, p))
+        names = _joint_names(inputs, outputs)
+        terms = self._terms(inputs, outputs, rows, self._wanted(X, y), names)
+        path, hidden, origin = self._search(terms, rows, names, size)
+
+        # Predictions are made in standardised inputs and centred outputs, where offsets cost no digits.
+        used = path.units.take(path.units.columns < terms.n_inputs)
+        units = used.with_columns(terms.n_inputs + np.arange(outputs.width))
+        is_flat = len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1
+        standard = as_fitted(hidden, path)
+        sample = standard.distinct(ROWS_KEPT)
+        mixture = path.chosen.mixture
+        model = Regression(
+            mixture, units, outputs, is_flat, Batch(sample.raw, sample.weights), terms
+        )
+        outliers = replace(path.outliers, origin=origin)
+        if not terms.are_plain:
+            standard = rows.standardised().without(origin)
+            sample = standard.distinct(ROWS_KEPT)
+            if not isinstance(mixture, ConditionalMixture):
+                shares, means, covariances = mixture.components()
+                mixture = ConditionalMixture(
+                    shares, means, covariances, mixture.columns, n_given=terms.n_inputs
+                )
+            mixture = mixture.with_terms(terms)
+        remarks = _code_remarks(outputs.codes) | outlier_remarks(outliers)
+        self._keep(
+            replace(inputs, units=used, coding=terms.inputs),
+            model,
+            standard,
+            outliers,
+            remarks,
+            names,
+            sample,
+        )
+        self._density_of_inputs = None
+        self.path_ = path.without_rows()
+        self.mixture_ = mixture
+        self.n_components_ = path.chosen.n_experts or mixture.n_components
+        return self
+
+    def _wanted(self, X: Any, y: Any = None) -> KindsWanted:
+        named = frame_in(y).columns if y is not None and frame_in(y) is not None else []
+        return KindsWanted.of(self.kinds, [*names_in(X), *named, "y"])
+
+    def _terms(
+        self, inputs: Schema, outputs: Schema, rows: Source, wanted: KindsWanted, names: Names
+    ) -> Terms:
+        """The kinds of the inputs and the outputs. A lone output answers to "y" as well as to its name."""
+        of_inputs = wanted.for_columns(inputs, keeps_units=self._keeps_units)
+        usual = "number" if wanted.usual == "number" or self._keeps_units else "auto"
+        if outputs.width == 1 and "y" not in (inputs.names or ()):
+            usual = wanted.named.get("y", usual)
+        of_outputs = (
+            [wanted.named.get(name, usual) for name in outputs.names]
+            if outputs.names
+            else [usual] * outputs.width
+        )
+        with (
+            Schema(len(of_inputs) + outputs.width, tuple(names or ())).naming_columns(),
+            serial_blas(),
+        ):
+            coding = learn_coding(
+                [inputs, outputs], rows, of_inputs + of_outputs, purpose="prediction"
+            )
+            return learn_terms(coding, inputs.width, rows, names)
+
+    def _search(
+        self, terms: Terms, rows: Source, names: Names, size: int | None
+    ) -> tuple[Path, Source, Ints]:
+        """The strategy's path, the rows in the model's terms, and the outliers' numbers in the table."""
+        p, q, rng = terms.n_inputs, terms.outputs.width, self._fitting_rng()
+        names, hidden = terms.model_names(names), None
+        if terms.codes:
+            rows = replace(rows, raw=derived(terms.encoded, [rows.raw], p + q))
+        if not terms.outputs.is_plain:
+            scales = dict(enumerate([*[Plain()] * p, *terms.outputs.scales.values()]))
+            hidden = hidden_table(
+                rows, Coding(("number",) * p + terms.outputs.kinds, scales), rng, OUTPUT_SWEEPS
+            )
+            rows = hidden.rows
+        with Schema(p + q, tuple(names or ())).naming_columns():
+            path = drive(
+                self.strategy, Problem(rows, "density", size, p), rng, names, self.progress
+            )
         as_gaussians(path.chosen.mixture.components())  # every prediction conditions them
         if path.chosen.run and path.chosen.run.status == "stalled":
             message = "The bounds stalled before converging. strategy='softmax' does not stall."
             warn(message, ConvergenceWarning)
-        # Predictions are made in standardised inputs and centred outputs, where offsets cost no digits.
-        inputs = replace(inputs, units=path.units.take(path.units.columns < p))
-        units = cast(Units, inputs.units).with_columns(p + np.arange(outputs.width))
-        is_flat = len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1
-        standard = as_fitted(rows, path)
-        sample = standard.distinct(ROWS_KEPT)
-        kept = Batch(sample.raw, sample.weights)
-        model = Regression(path.chosen.mixture, units, outputs, is_flat, kept)
-        remarks = _code_remarks(outputs.codes) | outlier_remarks(path.outliers)
-        self._keep(inputs, model, standard, path.outliers, remarks, names, sample)
-        self.path_ = path
-        self.mixture_ = path.chosen.mixture
-        self.n_components_ = path.chosen.n_experts or self.mixture_.n_components
-        return self
+        return path, rows, hidden.outliers_of(path) if hidden else path.outliers.origin
+
+    @property
+    def _output_kinds(self) -> dict[Hashable, str]:
+        p, model = self._schema.width, self._model
+        names = _joint_names(self._schema, model.outputs) or _joint_names(
+            Schema(p, tuple(range(p))), model.outputs
+        )
+        return dict(zip((names or ())[p:], model.terms.outputs.kinds, strict=True))
+
+    @property
+    def kinds_(self) -> dict[Hashable, str]:
+        """The kind of each input, by name or by position, and then of each output."""
+        return self._schema.kinds | self._output_kinds
 
     def predict_frame(self, X: Any, q: ArrayLike = (0.05, 0.5, 0.95)) -> pd.DataFrame:
         """Each output's mean, standard deviation and quantiles `q` at each row, with X's index."""
@@ -281,11 +438,11 @@ class MixtureRegressor(_Predictions):
 
     def summary(self) -> Summary:
         """The model, what came close, and what was set aside."""
-        from mixnb.view.summary import Summary, counted, model_facts, rivals
+        from mixnb.view.summary import Summary, counted, kinds_facts, model_facts, rivals
 
         outputs = counted(self._model.outputs.width, "output")
         inputs, rows = counted(self.n_features_in_, "input"), counted(self._fitted.n_rows, "row")
-        facts = model_facts(self.path_) | self._fitted.remarks
+        facts = model_facts(self.path_) | kinds_facts(self.kinds_) | self._fitted.remarks
         tables = {"Close rivals": rivals(self.path_)}
         return Summary(f"{outputs} given {inputs}, from {rows}", facts, tables)
 

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from ..base.checks import Floats
 from ..base.threads import in_parallel
@@ -132,7 +131,7 @@ def ratio_test(
 RECOVERED = 0.75  # the index above which Hennig counts a cluster as found again
 
 
-def stability(model: Any, rows: Source, streams: Streams) -> pd.DataFrame:
+def stability(model: Any, unfitted: Any, rows: Source, streams: Streams) -> pd.DataFrame:
     """For each of a clusterer's clusters, its mean Jaccard index, and how often it was recovered."""
     labels = model.predict(rows.raw)
     matches = np.empty((len(streams), model.n_clusters_))
@@ -140,7 +139,7 @@ def stability(model: Any, rows: Source, streams: Streams) -> pd.DataFrame:
         # Repeats would pass for tight clusters, so a row drawn twice counts only once.
         weights = np.minimum(_resampled(rows, rng).weights, rows.weights)
         with warnings.catch_warnings(action="ignore"):
-            other = clone(model).set_params(progress=False).fit(rows.raw, sample_weight=weights)
+            other = unfitted.fit(rows.raw, sample_weight=weights)
         both = np.zeros((model.n_clusters_, other.n_clusters_))
         np.add.at(both, (labels, other.labels_), rows.weights)
         either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.checks import Floats, Ints
+from ..components.mixed import Mixed
 from ..data.batch import Batch
 from ..data.codes import blanked, find_codes
 from ..data.frames import check_aligned
@@ -73,16 +74,18 @@ class Streaming(TableEstimator):
 
     def _points(self) -> Batch:
         """Rows that stand for the fitted mixture."""
+        if isinstance(components := self.mixture_._components, Mixed):
+            return Batch(components.sample(MEMORY, np.random.default_rng(0))[0])
         return sigma_points(self.mixture_._gaussians, MEMORY, np.random.default_rng(0))
 
     def _with_batch(self, X: Any, sample_weight: Any) -> tuple[Schema, Source]:
         """The schema, and rows that stand for the batch and all that the model saw before."""
-        schema, past = self._schema, self._memory
+        schema, past = self._schema.with_labels_of(X), self._memory
         if past is None:  # after `fit`, the mixture itself stands for its rows
             points = self._points()
             past = Batch(points.raw, points.row_weights * (self._fitted.n_fitted / points.total))
         check_aligned(X, sample_weight=sample_weight)
-        values = self._read(X).values
+        values = schema.read(X, owner=type(self).__name__).values
         # Relative weights must mean the same in every batch.
         new = Source(values, weights_and_unit(sample_weight, len(values), schema.weight_unit)[0])
         rows = Source.of(Batch.joined([past, new.batch if new.is_small else remembered(new, None)]))
@@ -96,5 +99,7 @@ class Streaming(TableEstimator):
         read = self._with_batch if self.__sklearn_is_fitted__() else self._training
         schema, rows = read(X, sample_weight)
         self._fit(schema, rows)
-        self._memory = remembered(rows, self.mixture_)
+        # Only plain rows may be moved to match their moments.
+        is_plain = not isinstance(self.mixture_._components, Mixed)
+        self._memory = remembered(rows, self.mixture_ if is_plain else None)
         return self

@@ -23,6 +23,7 @@ from ..inference.floor import rounding_floor
 from ..inference.folds import folds_of, held_out_densities
 from ..inference.updates import MaximumLikelihood
 from ..strategies.path import Path
+from ..strategies.protocol import HeldOut
 
 # %% ../../nbs/estimators/06_thresholds.ipynb #8085b0cd
 TAIL_ROWS = 10  # k: enough to measure a tail, and few enough to lie in it
@@ -78,21 +79,26 @@ FOLDS = 10
 ROWS_FOR_EACH_NUMBER = 50  # in the covariances; with more rows, a fit no longer flatters them
 
 
-def held_out_scores(path: Path, sample: Batch) -> tuple[Floats, Floats]:
-    """Log-densities in the user's units, and their weights. `sample` is a working sample of the fit."""
+def held_out_scores(path: Path, sample: Batch) -> HeldOut:
+    """Log-densities in the user's units. `sample` is a working sample of the fit."""
     step, units = path.chosen, path.units
     if step.held_out is not None:
-        return step.held_out[0] + units.log_jacobian, step.held_out[1]
+        return step.held_out._replace(scores=step.held_out.scores + units.log_jacobian)
     if not sample.n_columns:
-        return step.mixture.logpdf(step.mixture.means).repeat(len(sample)), sample.weights
+        scores = step.mixture.logpdf(step.mixture.means).repeat(len(sample))
+        return HeldOut(scores, sample.weights, sample.cells)
     components = path.standardised()
     rows = Batch(components.filled(sample, np.random.default_rng(0)), sample.weights)
     is_flattered = FOLDS <= len(rows) <= ROWS_FOR_EACH_NUMBER * components.covariances.size
     if step.is_points or not is_flattered or not isinstance(components, Gaussians):
-        return components.evaluate(rows).log_density + units.log_jacobian, sample.weights
+        return HeldOut(
+            components.evaluate(rows).log_density + units.log_jacobian, sample.weights, rows.cells
+        )
     floor = rounding_floor(sample.recorded_cells)
     rule = MaximumLikelihood(step.family or Full(), floor, pooled_rows=1)
     folds = folds_of(rows, FOLDS)
     fitters = [Fitter(fold.train, rule, max_iter=5) for fold in folds]
     refits = [fitter.run(fitter.expect(components)).components for fitter in fitters]
-    return held_out_densities(folds, refits) + units.log_jacobian, sample.weights
+    return HeldOut(
+        held_out_densities(folds, refits) + units.log_jacobian, sample.weights, rows.cells
+    )

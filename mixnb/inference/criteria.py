@@ -17,7 +17,7 @@ class Evidence(NamedTuple):
 
     log_likelihood: float
     entropy: float
-    n_parameters: int
+    n_parameters: float
     n: float
 
 

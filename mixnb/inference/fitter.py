@@ -151,7 +151,7 @@ class Fitter(EMSteps):
 
     def climb(
         self, stats: SufficientStats, history: Sequence[float] = (), aim: float = -np.inf
-    ) -> Climb[Gaussians]:
+    ) -> Climb[Gaussians, SufficientStats]:
         """Run the loop from `stats`."""
         size, n, family = len(stats.counts), self.rows.total, self.rule.family
         shortcut: Shortcut | None = None

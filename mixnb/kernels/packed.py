@@ -60,7 +60,9 @@ NOT_GIVEN = np.empty((0, 0, 0))
 @lru_cache(256)
 def _pieces(n_groups: int, size: int, d: int, diagonal: bool) -> list[slice]:
     nanoseconds_a_row = size * (0.5 + 0.15 * d + (0 if diagonal else 0.02 * d * d))
-    shortest = math.ceil(8 * d / WIDE)  # each piece returns K scatters, and must be worth them
+    shortest = math.ceil(
+        8 * max(d, 1) / WIDE
+    )  # each piece returns K scatters, and must be worth them
     return [slice(*span) for span in spans(n_groups, WIDE * nanoseconds_a_row, shortest=shortest)]
 
 

@@ -8,6 +8,7 @@ __all__ = ['MOST_PRODUCT_CELLS', 'Algebra', 'Estimate', 'estimate_mean', 'Distan
 # %% ../../nbs/model/06_algebra.ipynb #63e07f1f
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from ..base.checks import Floats, Seed, check_count, check_floats
 from ..components.gaussian import Gaussians
+from ..components.mixed import Mixed, side_by_side
 from ..components.products import log_inner_product, log_sum, multiply
 from .density import Density
 from .parameters import Parameters
@@ -83,8 +85,17 @@ class Algebra(Density):
     @staticmethod
     def _sum(mixtures: Sequence[_M], factors: Floats) -> _M:
         named = next((mixture for mixture in mixtures if mixture.columns), mixtures[0])
-        whole = Gaussians.joined(named._aligned(mixture)._gaussians for mixture in mixtures)
-        weights = whole.weights * np.repeat(factors, [mixture.n_components for mixture in mixtures])
+        aligned = [named._aligned(mixture) for mixture in mixtures]
+        weights = np.concatenate(
+            [factor * own.weights for factor, own in zip(factors, aligned, strict=True)]
+        )
+        coded = [own._components for own in aligned if isinstance(own._components, Mixed)]
+        if len(coded) == len(aligned) and not all(own.coding.is_plain for own in coded):
+            both = side_by_side(coded)
+            return named._with(
+                replace(both, gaussians=both.gaussians._replace(weights=weights)), named.columns
+            )
+        whole = Gaussians.joined(own._gaussians for own in aligned)
         return named._with(whole._replace(weights=weights), named.columns)
 
     def _aligned(self, other: Density) -> Density:

@@ -13,10 +13,14 @@ from numpy.typing import ArrayLike
 
 from ..base.checks import Floats, Seed, check_count, check_floats, generator
 from ..components.gaussian import Gaussians, as_gaussians
+from ..components.mixed import Mixed, plain_gaussians
 from ..components.products import multiply
 from ..data.batch import Batch
+from ..data.frames import with_gaps_filled
+from ..data.labels import UNSEEN
+from ..data.scales import Plain
 from ..data.source import Source
-from ..data.tables import read_rows
+from ..data.tables import Table, is_named_row, read_rows
 from ..inference.passes import evaluate
 from .modes import find_modes
 from .parameters import Columns, Parameters
@@ -29,8 +33,25 @@ IMPUTED_CELLS = 2**21  # of responsibilities and values at a time: 16 MB
 class Density(Parameters):
     """A mixture over all of its columns."""
 
+    def _table(self, X: Any) -> Table:
+        if self.n_features == 1 and self._labels and isinstance(X, str | list | tuple):
+            X = self._labels[0].to_numbers(np.ravel(np.array(X, object)))
+        return read_rows(X, self.columns, self.n_features, self._labels_by_name)
+
     def _rows(self, X: Any) -> Source:
-        return Source(read_rows(X, self.columns, self.n_features).values)
+        return Source(self._table(X).values)
+
+    def _with_labels(self, values: Floats) -> Any:
+        """Rows as they are, or as a pandas frame if some columns hold labels."""
+        if not self._labels or not self.columns:
+            return values
+        import pandas as pd
+
+        cells = [
+            self._labels[a].cells(own).tolist() if a in self._labels else own
+            for a, own in enumerate(values.T)
+        ]
+        return pd.DataFrame(dict(zip(self.columns, cells, strict=True)))
 
     def logpdf(self, X: ArrayLike) -> Floats:
         """The log-density of the observed cells in each row of X (n, d), as (n,).
@@ -47,18 +68,36 @@ class Density(Parameters):
         """The probability that each row of X (n, d) came from each component, (n, K)."""
         return evaluate(self._components, self._rows(X), probabilities=True).table
 
-    def sample(self, n_samples: int = 1, random_state: Seed = None) -> Floats:
-        """Independent draws, (n_samples, d), in no particular order."""
+    def sample(self, n_samples: int = 1, random_state: Seed = None) -> Any:
+        """Independent draws, (n_samples, d), in no order. With columns of labels, a pandas frame."""
         n = check_count("n_samples", n_samples, least=0)
-        return self._components.sample(n, generator(random_state))[0]
+        return self._with_labels(self._components.sample(n, generator(random_state))[0])
 
-    def impute(self, X: ArrayLike, draw: bool = False, random_state: Seed = None) -> Floats:
-        """A copy of X (n, d) with each NaN at its conditional mean, or with `draw` at a draw."""
+    def impute(self, X: Any, draw: bool = False, random_state: Seed = None) -> Any:
+        """A copy of X (n, d) with a typical value in each gap, or with `draw` a drawn one.
+
+        A typical value is the conditional mean, or the median or the likeliest level for kinds that have
+        no valid mean. The result is an array, unless labels were given, in a frame or a named row.
+        """
         rng = generator(random_state) if draw else None
-        rows = self._rows(X).raw
+        table = self._table(X)
+        rows = table.values
         step = 1 + IMPUTED_CELLS // (self.n_components + self.n_features)
         blocks = (Batch(rows[start : start + step]) for start in range(0, max(len(rows), 1), step))
-        return np.concatenate([self._components.filled(block, rng) for block in blocks])
+        filled = np.concatenate([self._components.filled(block, rng) for block in blocks])
+        if self._labels and self.columns and table.frame is not None:
+            gaps = np.isnan(np.asarray(rows[:]))
+            return with_gaps_filled(table.frame, self.columns, filled, gaps, self._labels_by_name)
+        if self._labels and is_named_row(X, self.columns):
+            return (
+                dict(X)
+                | self._with_labels(filled)
+                .loc[:, np.isnan(rows[0])]
+                .astype(object)
+                .iloc[0]
+                .to_dict()
+            )
+        return filled
 
     def marginal(self, columns: Columns) -> Self:
         """The mixture over some columns, given by name or position, in the order given."""
@@ -84,7 +123,7 @@ class Density(Parameters):
 
     @property
     def _gaussians(self) -> Gaussians:
-        return as_gaussians(self._components)
+        return plain_gaussians(self._components)
 
 # %% ../../nbs/model/02_density.ipynb #a5d660c6
 MOST_PAIRED = 60  # components; beyond it, a start for every pair would cost too much
@@ -105,18 +144,39 @@ class Shape(Density):
 
     def cdf(self, x: ArrayLike) -> Floats:
         """For one column: the probability of a value at most x, in the shape of x."""
-        at = check_floats("x", x)
+        scale, hidden = self._one_column()
+        at = check_floats(
+            "x", self._labels[0].to_numbers(np.ravel(x)).reshape(np.shape(x)) if self._labels else x
+        )
         if np.isnan(at).any():
             raise ValueError("x has a missing value (NaN).")
-        return cdf(*self._one_column(), at.flatten()[None]).reshape(at.shape)[()]
+        if self._labels and (at == UNSEEN).any():
+            raise ValueError(
+                f"x must be among the labels {list(self._labels[0].names)}; got {x!r}."
+            )
+        return cdf(*hidden, scale.hidden_at_most(at.flatten())[None]).reshape(at.shape)[()]
 
     def quantile(self, q: ArrayLike) -> Floats:
-        """For one column: the value with probability q below it, in the shape of q."""
+        """For one column: the least value with probability q at or below it, in the shape of q."""
+        scale, hidden = self._one_column()
         at = check_floats("q", q)
-        return quantiles(*self._one_column(), at.flatten()).reshape(at.shape)[()]
+        found = scale.cells(quantiles(*hidden, at.flatten())[0])
+        return (self._labels[0].cells(found) if self._labels else found).reshape(at.shape)[()]
 
-    def _one_column(self) -> tuple[Floats, Floats, Floats]:
+    def _one_column(self) -> tuple[Plain, tuple[Floats, Floats, Floats]]:
+        """The column's scale, and the weights, means and deviations of its hidden value."""
         if (d := self.n_features) != 1:
             raise ValueError(f"This needs one column, not {d}. Take a marginal first.")
-        weights, means, covariances = self._gaussians
-        return weights[None] / weights.sum(), means.reshape(1, -1), np.sqrt(covariances.ravel())
+        components, scale = self._components, Plain()
+        if isinstance(components, Mixed):
+            if components.coding.categories:
+                raise ValueError(
+                    "A flag or a category has no order. For each level's probability, use pdf."
+                )
+            scale, components = components.coding.scales[0], components.gaussians
+        weights, means, covariances = as_gaussians(components)
+        return scale, (
+            weights[None] / weights.sum(),
+            means.reshape(1, -1),
+            np.sqrt(covariances.ravel()),
+        )

@@ -6,15 +6,18 @@
 __all__ = ['Mixture', 'ConditionalMixture']
 
 # %% ../../nbs/model/11_mixture.ipynb #f6245685
+import copy
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.checks import Ints, check_count, check_floats
 from ..base.errors import NoDensity
+from ..components.gaussian import Gaussians
+from ..components.mixed import Mixed
 from ..components.protocol import Components
 from ..data.tables import Names
 from ..data.units import Units
@@ -22,13 +25,30 @@ from .conditioning import Conditioning
 from .density import Shape
 from .exchange import Exchange
 from .experts import Predictor
-from .files import read_fields, write_fields
-from .parameters import Column, Columns, Parameters
+from mixnb.model.files import (
+    coding_fields,
+    coding_from,
+    read_fields,
+    terms_fields,
+    terms_from,
+    write_fields,
+)
+from .parameters import Column, Columned, Columns, Parameters
 from .reduction import Reducible
+from .terms import Terms
 
 # %% ../../nbs/model/11_mixture.ipynb #2a4f9625
-def _build(**fields: Any) -> Any:
-    return (ConditionalMixture if "n_given" in fields else Mixture)(**fields)
+def _build(coding: Any = None, tables: Any = None, terms: Any = None, **fields: Any) -> Any:
+    if "n_given" in fields:
+        return ConditionalMixture(**fields).with_terms(terms and terms_from(terms))
+    if coding is None:
+        return Mixture(**fields)
+    weights, means = np.array(fields["weights"], float), np.array(fields["means"], float)
+    covariances = np.reshape(fields["covariances"], (*means.shape, means.shape[1])).astype(float)
+    mixed = Mixed(
+        Gaussians(weights, means, covariances), np.array(tables, float), coding_from(coding)
+    )
+    return Mixture.of(mixed, fields["columns"])
 
 
 class Mixture(Shape, Conditioning, Reducible, Exchange):
@@ -44,6 +64,12 @@ class Mixture(Shape, Conditioning, Reducible, Exchange):
         Symmetric and positive definite. With one column, `means` and `covariances` may be flat.
     columns : sequence of d names, optional
         Lets columns be given by name, and matches the columns of a data frame.
+
+    Notes
+    -----
+    A fitted mixture may have columns of other `kinds`. Its methods then take and give the user's own
+    values, and `means` and `covariances` are the components' moments in those. `affine`, `product`,
+    `modes`, `to_sklearn` and the exact distances need plain columns.
     """
 
     @classmethod
@@ -53,7 +79,11 @@ class Mixture(Shape, Conditioning, Reducible, Exchange):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the mixture as JSON, exactly. A file already there is replaced only on success."""
-        write_fields(path, self._gaussians, self.columns)
+        if isinstance(own := self._components, Mixed):
+            more = {"coding": coding_fields(own.coding), "tables": own.tables.tolist()}
+            write_fields(path, own.gaussians, self.columns, **more)
+        else:
+            write_fields(path, self._gaussians, self.columns)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Any:
@@ -66,7 +96,12 @@ class ConditionalMixture(Parameters):
 
     `members` (K,) numbers the fit that each component belongs to, if several are averaged. There is
     no density of the given columns, so it offers only `condition`, `save`, and `plot` with no rows.
+
+    If a regressor had categories or a curved output, the columns here are the model's own: codes and
+    hidden values. `condition` still takes and gives the user's.
     """
+
+    _terms: Terms | None = None
 
     def __init__(
         self,
@@ -100,18 +135,34 @@ class ConditionalMixture(Parameters):
 
     @property
     def _settings(self) -> dict[str, Any]:
-        return {"n_given": self.n_given, "members": self._members.tolist()}
+        terms = {"terms": terms_fields(self._terms)} if self._terms else {}
+        return {"n_given": self.n_given, "members": self._members.tolist(), **terms}
+
+    def with_terms(self, terms: Terms | None) -> Self:
+        """The same mixture, with the translation between a user's columns and its own."""
+        result = copy.copy(self)
+        result._terms = terms
+        return result
 
     def condition(
         self, columns: Columns | Mapping[Any, float], values: ArrayLike | None = None
     ) -> Mixture:
         """The mixture over the outputs, once all of the first `n_given` columns are known."""
-        given, at = self._known(columns, values)
-        if sorted(given) != list(range(self.n_given)):
-            raise ValueError(f"Give exactly the first {self.n_given} columns; got {columns}.")
-        predictor = Predictor(self.components(), self.n_given, self._members)
-        names = self.columns and self.columns[self.n_given :]
-        return Mixture(*predictor.at(at[None, np.argsort(given)]), names)
+        terms, inputs = self._terms, cast(Columned, self)
+        if terms:
+            inputs = Columned()
+            inputs._name_columns(terms.names, terms.inputs.width)
+            inputs._labels = terms.inputs.labels
+        p = terms.inputs.width if terms else self.n_given
+        given, at = inputs._known(columns, values)
+        if sorted(given) != list(range(p)):
+            raise ValueError(f"Give exactly the first {p} columns; got {columns}.")
+        row = at[None, np.argsort(given)]
+        predictor = Predictor(
+            self.components(), self.n_given, self._members, terms.reach if terms else None
+        )
+        found = terms.over_outputs(predictor.at(terms.encoded(row))) if terms else predictor.at(row)
+        return Mixture.of(found, self.columns and self.columns[self.n_given :])
 
     def _restored(self, units: Units, columns: Names, order: Ints, n_given: int) -> Self:
         result = super()._restored(units, columns, order, n_given)

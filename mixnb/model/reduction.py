@@ -28,10 +28,12 @@ from mixnb.base.checks import (
 )
 from ..base.errors import CollapsedComponent
 from ..components.costs import Cost, baggenstoss
+from ..components.embedding import embedded, merged
 from ..components.families import Full
 from ..components.gaussian import Gaussians
 from ..components.joins import Join
 from ..components.merging import merge_greedily
+from ..components.mixed import Mixed
 from ..components.table import ComponentTable
 from ..data.batch import Batch
 from ..inference.fitter import Fitter
@@ -165,9 +167,14 @@ MOST_REDUCED = 100_000  # components; the time grows with their square
 class Reducible(Distances):
     """A mixture's ways to shrink."""
 
+    @property
+    def _comparable(self) -> Gaussians:
+        components = self._components
+        return embedded(components).gaussians if isinstance(components, Mixed) else self._gaussians
+
     def closeness(self) -> Floats:
         """Baggenstoss's closeness of every two components, (K, K): 0 if equal, else negative."""
-        table = ComponentTable(self._gaussians)
+        table = ComponentTable(self._comparable)
         costs = np.array([baggenstoss(table, i) for i in range(table.size)])
         return np.minimum(-(costs + costs.T) / 2, 0) * (1 - np.eye(table.size))
 
@@ -187,6 +194,7 @@ class Reducible(Distances):
         """At most `n_components`, with the same total weight, mean and covariance.
 
         Pairs are merged by least `cost`. With `refine`, a few rounds of EM then lower the error.
+        With other kinds of column, it is the hidden values that keep their moments, and no EM is run.
         """
         return self.reduction(n_components, cost, join=join, refine=refine).mixture
 
@@ -213,9 +221,11 @@ class Reducible(Distances):
             check_choice("cost with max_closeness", name, "baggenstoss")
         if (count := self.n_components) > MOST_REDUCED:
             raise ValueError(f"At most {MOST_REDUCED:,} components can be reduced; got {count:,}.")
+        mixed = self._components if isinstance(self._components, Mixed) else None
         reduced, assignment, merges = reduce_components(
-            self._gaussians, pair_cost, pair_join, size, limit, refine=refine
+            self._comparable, pair_cost, pair_join, size, limit, refine=refine and not mixed
         )
         if reduced.size == count:
             return Reduction(self, self, np.arange(count), merges)
-        return Reduction(self, self._with(reduced, self.columns), assignment, merges)
+        result = self._with(merged(mixed, assignment) if mixed else reduced, self.columns)
+        return Reduction(self, result, assignment, merges)

@@ -10,8 +10,8 @@ __all__ = ['Path']
 
 # %% ../../nbs/strategies/02_path.ipynb #22fd42da
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -58,6 +58,18 @@ class Path:
 
     def __repr__(self) -> str:
         return f"Path({len(self)} steps, chosen={self.chosen.mixture})"
+
+    def without_rows(self) -> Self:
+        """The same path, once the rows that a step held out have served their purpose."""
+        if (held_out := self.chosen.held_out) is None:
+            return self
+        chosen = replace(self.chosen, held_out=held_out._replace(cells=held_out.cells[:0].copy()))
+        steps = [
+            step if step.held_out is None else replace(step, held_out=chosen.held_out)
+            for step in self
+        ]
+        steps[self.steps.index(self.chosen)] = chosen
+        return replace(self, steps=tuple(steps), chosen=chosen)
 
     def standardised(self) -> Gaussians:
         """The chosen mixture in the coordinates that the strategy worked in."""

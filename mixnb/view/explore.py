@@ -17,6 +17,7 @@ import ipywidgets as widgets
 from matplotlib.axes import Axes
 
 from ..base import registry
+from ..data.roles import Wishes
 from ..data.tables import read_table
 from ..estimators.clusterer import MixtureClusterer
 from .explorer import Explorer
@@ -119,7 +120,7 @@ class StrategyExplorer(widgets.VBox):  # type: ignore[misc]
     """Two clusterers of the chosen `columns`. Each of the `sides` has `controls`, `settings` and a `model`."""
 
     def __init__(self, X: Any, strategies: Sequence[Any]) -> None:
-        self._table = table = read_table(X, leave=["text", "keys"])
+        self._table = table = read_table(X, wishes=Wishes(text="leave", leave_keys=True))
         self._fits: dict[str, MixtureClusterer] = {}
         positions = list(range(table.values.shape[1]))
         menu = [(str(name), a) for a, name in enumerate(table.names or positions)]

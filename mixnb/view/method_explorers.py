@@ -18,7 +18,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..base import registry
+from ..components.mixed import Mixed
 from ..data.batch import Batch
+from ..data.roles import Wishes
 from ..data.schema import learn_schema
 from ..data.tables import read_table
 from ..estimators.clusterer import MixtureClusterer
@@ -32,10 +34,11 @@ from ..strategies.conditional.bounds import Bounds
 from ..strategies.driver import in_user_units, prepared
 from ..strategies.protocol import Step
 from ..strategies.rem.published import PublishedREM
+from .axes import page_for
 from .explorer import Explorer, slider
 from .method_plots import plot_bounds, plot_decision_graph
 from .plots import plot_mixture
-from .style import axes_for, colour, dot_size, plane_for, span_of
+from .style import axes_for, colour, dot_size, span_of
 
 # %% ../../nbs/view/07_method_explorers.ipynb #62b34e14
 MOST_EXEMPLARS = 60  # the path needs a fit for each one, and the picture waits for them
@@ -52,7 +55,7 @@ class REMExplorer(Explorer):
         columns: Columns = None,
     ) -> None:
         self._X, self._columns = X, columns
-        schema, rows = learn_schema(read_table(X, leave=["text", "keys"]))
+        schema, rows = learn_schema(read_table(X, wishes=Wishes(text="leave", leave_keys=True)))
         self._strategy = PublishedREM(n_neighbors, standardise=standardise)
         self._names = schema.names
         self._rows = self._strategy.in_memory(prepared(rows, self._strategy)[0])
@@ -97,7 +100,7 @@ class REMExplorer(Explorer):
     @property
     def model(self) -> MixtureClusterer:
         """A clusterer fitted with the settings on screen."""
-        return MixtureClusterer(self._size, strategy=self._rem).fit(self._X)
+        return MixtureClusterer(self._size, strategy=self._rem, kinds="number").fit(self._X)
 
 # %% ../../nbs/view/07_method_explorers.ipynb #c5ce2082
 MOST_COMPONENTS = 200  # a larger mixture is cut to this once, so that each redraw is quick
@@ -107,8 +110,9 @@ class MergeExplorer(Explorer):
     """A mixture and its reduction, with the error. `model` is the reduced mixture on screen."""
 
     def __init__(self, mixture: Mixture, columns: Columns = None) -> None:
-        self._plane = plane_for(mixture, columns)
-        self._draws = mixture.sample(5000, 0)
+        self._columns = columns
+        self._plane = page_for(mixture, columns).plane
+        self._draws = mixture._components.sample(5000, np.random.default_rng(0))[0]
         self._truth = mixture.normalised().logpdf(self._draws)
         self._coarse = cache(lambda cost: mixture.reduce(MOST_COMPONENTS, cost, refine=False))
         self._errors: dict[str, dict[int, float]] = {}
@@ -135,10 +139,13 @@ class MergeExplorer(Explorer):
             model = self._coarse("baggenstoss").merge(self.controls["closeness"].value)
         error = estimate_mean(self._truth - model.normalised().logpdf(self._draws))
         self._errors.setdefault(rule, {})[model.n_components] = error.value
-        flat = Mixture.of(self._plane.flatten(model).components(), self._plane.labels)
         shown = self._draws[:2000]
-        labels = model.responsibilities(shown).argmax(axis=1)
-        plot_mixture(flat, self._plane.project(shown), labels=labels, ax=axes[0])
+        if isinstance(model._components, Mixed):
+            plot_mixture(model, shown, columns=self._columns, ax=axes[0])
+        else:  # one plane serves every size, so that the picture holds still
+            flat = Mixture.of(self._plane.flatten(model).components(), self._plane.labels)
+            labels = model.responsibilities(shown).argmax(axis=1)
+            plot_mixture(flat, self._plane.project(shown), labels=labels, ax=axes[0])
         ax = axes_for(axes[1], "components, at the settings tried so far", "KL divergence")
         for i, (name, errors) in enumerate(self._errors.items()):
             sizes, values = np.transpose(sorted(errors.items()))
@@ -165,7 +172,9 @@ class BoundsExplorer(Explorer):
 
         def fit(bound: str, over_relax: bool) -> MixtureRegressor:
             strategy = Bounds(bound, over_relax, max_iter=60)
-            return MixtureRegressor(n_components, strategy=strategy, progress=False).fit(x, y)
+            return MixtureRegressor(
+                n_components, strategy=strategy, kinds="number", progress=False
+            ).fit(x, y)
 
         self._fit = cache(fit)
         start = np.nanargmin(np.abs(self._x - np.nanquantile(self._x, 0.7)))

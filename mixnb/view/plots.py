@@ -26,8 +26,9 @@ from ..model.mixture import Mixture
 from ..model.parameters import Columns
 from ..strategies.path import Path
 from . import style
+from .axes import Page, page_for, plot_bars
 from .method_plots import plot_peaks, plot_pruning
-from .style import Plane, axes_for, colour, dot_size, marked, plane_for, span_of
+from .style import axes_for, colour, dot_size, marked, span_of
 from .summary import validations
 
 # %% ../../nbs/view/02_plots.ipynb #ab2dafb2
@@ -36,8 +37,11 @@ _CIRCLE = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 _TAG: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False, "zorder": 4}
 
 
-def _outline(ax: Axes, flat: Mixture, groups: Ints, tags: Sequence[str] | None) -> None:
+def _outline(
+    ax: Axes, page: Page, mixture: Mixture, groups: Ints, tags: Sequence[str] | None
+) -> None:
     """Draw the components of a mixture in one or two columns, and tag each group's heaviest."""
+    flat = page.flatten(mixture)
     spots = flat.means
     shares = flat.weights / flat.weights.sum()
     if flat.n_features == 2:
@@ -48,7 +52,11 @@ def _outline(ax: Axes, flat: Mixture, groups: Ints, tags: Sequence[str] | None) 
         tops = shares[:, None] / (deviations * np.sqrt(2 * np.pi))
         lines = np.stack([spots + deviations * z, tops * np.exp(-(z**2) / 2)], axis=2)
         spots = np.c_[spots, tops / 2]
-    ax.add_collection(LineCollection(list(lines), colors=[colour(g) for g in groups], zorder=3))
+    lines, spots = page.from_flat(lines), page.from_flat(spots)
+    if page.has_shapes:
+        ax.add_collection(LineCollection(list(lines), colors=[colour(g) for g in groups], zorder=3))
+    else:
+        ax.update_datalim(spots)
     ax.autoscale_view()
     halo = [withStroke(linewidth=3, foreground="white")]
     size = 10 if groups.max() < 15 else 7
@@ -84,14 +92,6 @@ def _plot_rows(ax: Axes, points: Floats, weights: Floats, labels: Ints) -> None:
         ax.stairs(heights, edges, fill=True, color=colour(label), alpha=0.3)
 
 
-def _placed(mixture: Mixture, plane: Plane, values: Floats) -> tuple[Floats, Flags]:
-    """The points of the rows that have a place on the page, and which rows those are."""
-    known = np.isfinite(values[:, plane.directions.any(axis=1)])
-    is_projection = known.shape[1] > len(plane.labels)
-    has_place = known.sum(axis=1) >= (1 if is_projection else known.shape[1])
-    return plane.project(mixture.impute(values[has_place])), has_place
-
-
 def plot_mixture(
     mixture: Mixture,
     X: ArrayLike | None = None,
@@ -109,21 +109,26 @@ def plot_mixture(
     their likeliest group, or of their `labels` (n,). A histogram counts each row by its weight.
     """
     groups = np.arange(mixture.n_components) if groups is None else groups
-    plane = plane_for(mixture, columns, groups)
-    ax = axes_for(ax, *plane.labels)
+    page = page_for(mixture, columns, groups)
+    ax, rows = page.labelled(ax), None
     if X is not None:
-        values = read_table(X, mixture.columns, mixture.n_features).values
+        values = read_table(
+            X, mixture.columns, mixture.n_features, labels=mixture._labels_by_name
+        ).values
         weights = read_weights(1 if sample_weight is None else sample_weight, len(values))
         kept = np.random.default_rng(0).permutation(np.flatnonzero(weights))[: style.MOST_POINTS]
-        values = np.asarray(values[kept], np.float64)
+        rows = Batch(np.asarray(values[kept], np.float64), weights[kept])
         if labels is None:
-            labels = mixture.components().evaluate(Batch(values), groups).labels
+            labels = mixture.components().evaluate(rows, groups).labels
         else:
             labels = np.asarray(labels)[kept]
-        points, has_place = _placed(mixture, plane, values)
-        _plot_rows(ax, points, weights[kept][has_place], labels[has_place])
-    _outline(ax, plane.flatten(mixture), groups, tags)
-    return ax
+    if len(page.axes) == 1:
+        return plot_bars(ax, page, mixture, groups, rows, labels)
+    if rows is not None and labels is not None:
+        points, has_place = page.placed(mixture, rows.raw)
+        _plot_rows(ax, points, rows.row_weights[has_place], labels[has_place])
+    _outline(ax, page, mixture, groups, tags)
+    return page.dress(ax)
 
 # %% ../../nbs/view/02_plots.ipynb #130020d6
 MOST_PAIRED = 10  # columns; the number of panels grows with their square
@@ -143,7 +148,9 @@ def plot_pairs(
     """Draw a panel for each pair of `columns`. By default, the five in which the components differ most."""
     if columns is None:
         within = mixture.weights @ np.diagonal(mixture.covariances, axis1=1, axis2=2)
-        shown = np.sort(np.argsort(within / np.diag(mixture.covariance()), kind="stable")[:5])
+        shown = np.sort(
+            np.argsort(within / (np.diag(mixture.covariance()) + 1e-300), kind="stable")[:5]
+        )
     else:
         shown = mixture.positions(columns)
     if len(shown) > MOST_PAIRED:
@@ -163,7 +170,8 @@ def plot_pairs(
             dots.set_sizes(dots.get_sizes() / 3)
         bottom = row == len(shown) - 1
         left = column == 0 and row > 0
-        panel.set_xlim(*span_of(values[:, pair[0]], 2, margin=0.15))
+        if mixture.kinds[pair[0]] in ("number", "date"):
+            panel.set_xlim(*span_of(values[:, pair[0]], 2, margin=0.15))
         panel.tick_params(labelbottom=bottom, labelleft=left, left=row != column, labelsize="small")
         axes_for(panel, str(names[pair[0]]) if bottom else "", str(names[pair[-1]]) if left else "")
     return ax
@@ -180,29 +188,33 @@ def plot_uncertainty(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each row's chance of belonging to another group than its likeliest."""
-    plane = plane_for(mixture, columns, groups)
-    points, has_place = _placed(mixture, plane, values)
+    page = page_for(mixture, columns, groups)
+    points, has_place = page.placed(mixture, values)
     order = np.argsort(uncertainty[has_place])
     x, doubt = points[order, 0], uncertainty[has_place][order]
     if points.shape[1] == 1:
-        ax = axes_for(ax, plane.labels[0], "chance of another group")
+        ax = axes_for(ax, page.plane.labels[0], "chance of another group")
         ax.scatter(x, doubt, dot_size(len(doubt)), colour(0))
-        return ax
-    ax = axes_for(ax, *plane.labels)
+        return page.dress(ax)
+    ax = page.labelled(ax)
     sizes = dot_size(len(doubt)) * (0.6 + 8 * doubt)
     shades = LinearSegmentedColormap.from_list("doubt", ["#C8C8C8", "#D55E00", "#000000"])
     darkest = doubt.max(initial=0.5)
     dots = ax.scatter(x, points[order, 1], sizes, doubt, cmap=shades, vmin=0, vmax=darkest)
     ax.figure.colorbar(dots, ax=ax, label="chance of another group")
-    _outline(ax, plane.flatten(mixture), groups, tags)
-    return ax
+    _outline(ax, page, mixture, groups, tags)
+    return page.dress(ax)
 
 # %% ../../nbs/view/02_plots.ipynb #510754a9
-def _plot_contours(ax: Axes, flat: Mixture, points: Floats) -> None:
+def _plot_contours(ax: Axes, page: Page, flat: Mixture, points: Floats) -> None:
+    """Draw contours of the flattened mixture. Each holds its share of the rows on the page too."""
+    if page.axes:
+        points = np.quantile(flat.sample(20_000, 0), [0.002, 0.998], axis=0)
     x, y = (span_of(column, 150, margin=0.15) for column in points.T)
     heights = flat.logpdf(np.stack(np.meshgrid(x, y), axis=2).reshape(-1, 2)).reshape(150, 150)
     shares, dashes = np.array([0.99, 0.9, 0.5]), [":", "--", "-"]
     levels = np.quantile(flat.logpdf(flat.sample(20_000, 0)), 1 - shares)
+    x, y = page.from_flat(np.c_[x, y]).T
     ax.contour(x, y, heights, levels, colors=colour(0), linestyles=dashes)
     for share, dash in zip(shares[::-1], dashes[::-1], strict=True):
         ax.plot([], [], dash, color=colour(0), label=f"{share:.0%}")
@@ -218,11 +230,21 @@ def plot_density(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a density over its rows, and mark those that are `flagged` as anomalies."""
-    plane = plane_for(mixture, columns)
-    ax = axes_for(ax, *plane.labels)
-    flat = plane.flatten(mixture)
-    points, has_place = _placed(mixture, plane, values)
-    if flat.n_features == 1:
+    page = page_for(mixture, columns)
+    ax, flat = page.labelled(ax), page.flatten(mixture)
+    points, has_place = page.placed(mixture, values)
+    if len(page.axes) == 1:
+        one_group = np.zeros(mixture.n_components, np.intp)
+        plot_bars(
+            ax,
+            page,
+            mixture,
+            one_group,
+            Batch(values, sample_weight),
+            np.zeros(len(values), np.intp),
+        )
+        points = np.c_[points, np.zeros(len(points))]
+    elif flat.n_features == 1:
         weights = sample_weight[has_place]
         edges = _edges(points[:, 0], weights).tolist()
         ax.hist(points[:, 0], edges, weights=weights, density=True, color="#D0D0D0")
@@ -231,13 +253,14 @@ def plot_density(
         points = np.c_[points, np.zeros(len(points))]
     else:
         ax.scatter(points[:, 0], points[:, 1], dot_size(len(points)), "#A0A0A0", linewidths=0)
-        _plot_contours(ax, flat, points)
+        if page.has_shapes:
+            _plot_contours(ax, page, flat, points)
     x, y = points[flagged[has_place]].T
     if len(x):
         ax.scatter(x, y, 25, colour(5), marker="x", label="anomaly", zorder=4, clip_on=False)
-    if len(x) or flat.n_features == 2:
+    if len(x) or (flat.n_features == 2 and page.has_shapes):
         style.legend_beside(ax)
-    return ax
+    return page.dress(ax)
 
 # %% ../../nbs/view/02_plots.ipynb #ce2539e3
 def _plot_held_out(steps: Any, ax: Axes | None) -> Axes:

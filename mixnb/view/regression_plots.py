@@ -6,14 +6,16 @@
 __all__ = ['MOST_BARS', 'Regressor', 'plot_conditional', 'plot_calibration']
 
 # %% ../../nbs/view/04_regression_plots.ipynb #86b79364
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from ..base.checks import Floats, check_choice
-from ..model.parameters import Column
+from ..data.scales import Plain, Scale
+from ..model.parameters import Column, Columned
+from .axes import Axis
 from .style import axes_for, colour, dot_size, legend_beside, span_of
 
 # %% ../../nbs/view/04_regression_plots.ipynb #f71ad358
@@ -23,13 +25,12 @@ Regressor = Any  # a fitted MixtureRegressor, which imports this module
 
 def _names(model: Regressor, output: int) -> tuple[list[str], str]:
     """The names of the inputs, and of one output."""
-    p = model.n_features_in_
-    q = model.mixture_.n_features - p
+    p, terms = model.n_features_in_, model._model.terms
+    q = terms.outputs.width
     check_choice("output", output, *range(q))
-    inputs = [f"x{a}" if p > 1 else "x" for a in range(p)]
-    outputs = [f"y{a}" if q > 1 else "y" for a in range(q)]
-    names = [str(name) for name in model.mixture_.columns or inputs + outputs]
-    return names[:p], names[p + output]
+    inputs = terms.names or [f"x{a}" if p > 1 else "x" for a in range(p)]
+    outputs = model.mixture_.columns or [f"y{a}" if q > 1 else "y" for a in range(q)]
+    return list(map(str, inputs)), str(outputs[output - q])
 
 
 def _of_output(result: Floats, output: int, ndim: int = 1) -> Floats:
@@ -46,6 +47,35 @@ def _plot_observed(ax: Axes, model: Regressor, X: Floats, y: Floats, output: int
     ax.scatter(means, y[::stride, output], 8, "black", linewidths=0, zorder=3, label="observed")
 
 
+def _plot_levels(
+    ax: Axes, model: Regressor, X: Floats, y: Floats, typical: Floats, along: int, output: int
+) -> None:
+    """Draw the 90% region and the mean at each level of an input."""
+    axis = Axis.of(model._model.terms.inputs, along)
+    levels = axis.category.levels[:, 0] if axis.category else np.unique(X[X[:, along] >= 0, along])
+    grid = np.tile(typical, (len(levels), 1))
+    grid[:, along] = levels
+    pieces = _of_output(model.predict_region(grid), output, ndim=3)
+    x = axis.place(levels)
+    low, high = pieces.reshape(-1, 2).T
+    ax.vlines(
+        x.repeat(pieces.shape[1]), low, high, colour(4), linewidth=8, alpha=0.6, label="90% region"
+    )
+    ax.scatter(
+        axis.shaken(X[:, along], 0), y[:, output], dot_size(len(X)) / 2, "#333333", linewidths=0
+    )
+    ax.scatter(
+        x,
+        _of_output(model.predict(grid), output),
+        60,
+        colour(5),
+        marker="D",
+        zorder=4,
+        label="mean",
+    )
+    axis.dress(ax, "x")
+
+
 def plot_conditional(
     model: Regressor,
     X: Floats,
@@ -58,28 +88,49 @@ def plot_conditional(
 ) -> Axes:
     """Draw an output's regions along an input, or against its predicted mean if there are several."""
     inputs, name = _names(model, output)
+    terms = model._model.terms
+    vertical = Axis.of(terms.outputs, output)
     if column is None and len(inputs) > 1:
         ax = axes_for(ax, f"predicted {name}", name)
         _plot_observed(ax, model, X, y, output)
+        vertical.dress(ax, "y")
+        if vertical.straight_below is not None:
+            vertical.dress(ax, "x")
         legend_beside(ax)
         return ax
-    along = 0 if column is None else int(model.mixture_.positions(column)[0])
-    check_choice("column", along, *range(len(inputs)))
-    others = " (others at their medians)" if len(inputs) > 1 else ""
-    ax = axes_for(ax, inputs[along] + others, name)
-    medians = [np.nanquantile(own, 0.5, weights=weights, method="inverted_cdf") for own in X.T]
-    grid = np.tile(medians, (300, 1))
+    named = Columned()
+    named._name_columns(terms.names, len(inputs))
+    along = 0 if column is None else int(named.positions(column)[0])
+    ax = axes_for(ax, inputs[along] + (" (others typical)" if len(inputs) > 1 else ""), name)
+    typical = [np.nanquantile(own, 0.5, weights=weights, method="inverted_cdf") for own in X.T]
+    for span, category in terms.inputs.categories.items():
+        for a, cell in zip(span, category.levels[category.shares.argmax()], strict=True):
+            typical[a] = cell
+    if along in terms.codes or along in terms.inputs.labels:
+        _plot_levels(ax, model, X, y, np.array(typical), along, output)
+        vertical.dress(ax, "y")
+        legend_beside(ax)
+        return ax
+    grid = np.tile(typical, (300, 1))
     grid[:, along] = x = span_of(X[:, along], 300, margin=0.02)
-    heights = span_of(y[:, output], 500, margin=0.15)
+    heights, slack = span_of(y[:, output], 500, margin=0.15), cast(Plain, vertical.scale).step / 2
+    if (below := vertical.straight_below) is not None:
+        heights = np.r_[
+            [0] * bool(below),
+            np.geomspace(below or y[:, output].min() / 2, 2 * y[:, output].max(), 500),
+        ]
     for coverage, alpha in [(0.5, 0.75), (0.9, 0.4), (0.99, 0.15)]:
         pieces = _of_output(model.predict_region(grid, coverage, max_pieces=8), output, ndim=3)
-        inside = ((pieces[:, :, :1] <= heights) & (heights <= pieces[:, :, 1:])).any(axis=1)
+        inside = (
+            (pieces[:, :, :1] - slack <= heights) & (heights <= pieces[:, :, 1:] + slack)
+        ).any(axis=1)
         tint = tuple(1 - alpha * (1 - np.array(to_rgb(colour(4)))))
         ax.contourf(x, heights, inside.T, [0.5, 1.5], colors=[tint], zorder=-coverage)
         ax.fill_between([], [], color=tint, label=f"{coverage:.0%} region")
     ax.scatter(X[:, along], y[:, output], dot_size(len(X)) / 2, "#333333", linewidths=0)
     ax.plot(x, _of_output(model.predict(grid), output), color=colour(5), label="mean")
     ax.set_ylim(heights[0], heights[-1])
+    vertical.dress(ax, "y")
     legend_beside(ax)
     return ax
 
@@ -95,7 +146,13 @@ def plot_calibration(
 ) -> Axes:
     """Draw the share of rows inside central intervals against the share claimed."""
     ax = axes_for(ax, "claimed coverage", f"observed coverage of {_names(model, output)[1]}")
-    needed = np.abs(2 * _of_output(model.predict_cdf(X, y), output) - 1)
+    ranks = _of_output(model.predict_cdf(X, y), output)
+    if isinstance(scale := model._model.terms.outputs.scales[output], Scale):
+        # A value with a probability of its own holds a range of ranks, so one is drawn from it.
+        just_under = y - (scale.step or 1e-9 * np.ptp(y[:, output]))
+        lowest = _of_output(model.predict_cdf(X, just_under), output)
+        ranks -= (ranks - lowest) * np.random.default_rng(0).random(len(ranks))
+    needed = np.abs(2 * ranks - 1)
     claimed = np.linspace(0, 1, 101)
     counts = np.bincount(np.searchsorted(claimed, needed), weights, minlength=101)
     observed = counts.cumsum()[:101] / weights.sum()

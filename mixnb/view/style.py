@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['COLOURS', 'MARKERS', 'MOST_POINTS', 'RIDGE', 'TIE_BREAK', 'colour', 'marked', 'axes_for', 'dot_size', 'span_of',
-           'legend_beside', 'Plane', 'plane_for']
+           'legend_beside', 'Plane', 'discriminant_plane', 'plane_for']
 
 # %% ../../nbs/view/01_style.ipynb #ed7a40d5
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.linalg import eigh
 
-from ..base.checks import Floats, Ints
+from ..base.checks import Flags, Floats, Ints
 from ..model.mixture import Mixture
 from ..model.parameters import Columns
 
@@ -77,13 +77,21 @@ class Plane(NamedTuple):
         """Rows (n, d) as points on the page."""
         return (values - self.origin) @ self.directions
 
+    def placed(self, mixture: Mixture, values: Floats) -> tuple[Floats, Flags]:
+        """The points of the rows that have a place on the page, and which rows those are."""
+        known = np.isfinite(values[:, self.directions.any(axis=1)])
+        is_projection = known.shape[1] > len(self.labels)
+        has_place = known.sum(axis=1) >= (1 if is_projection else known.shape[1])
+        return self.project(mixture.impute(values[has_place])), has_place
+
     def flatten(self, mixture: Mixture) -> Mixture:
         """The mixture as it falls on the page."""
         covariances = self.directions.T @ mixture.covariances @ self.directions
         return Mixture(mixture.weights, self.project(mixture.means), covariances)
 
 
-def _discriminant_plane(mixture: Mixture, groups: Ints, names: list[str]) -> Plane:
+def discriminant_plane(mixture: Mixture, groups: Ints, names: list[str]) -> Plane:
+    """The plane in which the `groups` (K,) lie furthest apart, labelled by the columns' `names`."""
     shares = mixture.weights / mixture.weights.sum()
     centre = shares @ mixture.means
     within = np.tensordot(shares, mixture.covariances, 1)
@@ -111,7 +119,7 @@ def plane_for(mixture: Mixture, columns: Columns = None, groups: Ints | None = N
     names = [str(name) for name in mixture.columns or (f"column {a}" for a in range(d))]
     if columns is None and d > 2:
         groups = np.arange(mixture.n_components) if groups is None else groups
-        return _discriminant_plane(mixture, groups, names)
+        return discriminant_plane(mixture, groups, names)
     shown = np.arange(d) if columns is None else mixture.positions(columns)
     if len(shown) > 2:
         raise ValueError(f"columns must be one or two names or positions; got {columns}.")

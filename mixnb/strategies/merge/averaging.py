@@ -40,10 +40,12 @@ def stack(log_densities: Floats, weights: Floats) -> tuple[Floats, Floats]:
 # %% ../../../nbs/strategies/merge/02_averaging.ipynb #e668c423
 @dataclass(frozen=True)
 class Shrunk(Full):
-    """Full covariances, pulled toward proportional ones."""
+    """Full covariances, pulled toward proportional ones by about `rows_a_column`."""
+
+    rows_a_column: float = 1.0
 
     def estimate(self, counts: Floats, scatters: Floats, previous: Floats | None) -> Floats:
-        pull = scatters.shape[1] + 2
+        pull = self.rows_a_column * (scatters.shape[1] + 2)
         target = Proportional().estimate(counts, scatters, None)
         return (scatters + pull * target) / (counts + pull)[:, None, None]
 

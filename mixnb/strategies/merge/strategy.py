@@ -47,7 +47,7 @@ from mixnb.strategies.merge.training import (
     grown,
 )
 from ..options import EMOptions
-from ..protocol import Problem, Step
+from ..protocol import HeldOut, Problem, Step
 
 # %% ../../../nbs/strategies/merge/03_strategy.ipynb #0fe4ddd3
 PACE_MOVES = 3  # a search's pace is its gain over this many moves, since one move often fails
@@ -128,7 +128,9 @@ def _averaged(fitter: Fitter, whole: Fitter, fits: list[Fit]) -> Step:
         starts.append(correlated[0]._replace(family=Shrunk()))
     members, held_out = average(fitter, starts)
     is_complete = np.isfinite(sample.cells).all(axis=1)
-    scores = held_out[is_complete], sample.row_weights[is_complete]
+    scores = HeldOut(
+        held_out[is_complete], sample.row_weights[is_complete], sample.cells[is_complete]
+    )
     known = scores if is_complete.mean() > LEAST_COMPLETE else None
     if len(members) == 1:
         return replace(Step.of(whole.polish(fits[0]), "final", move="end"), held_out=known)
@@ -214,6 +216,11 @@ class Merge(EMOptions):
         check_number("split_threshold", self.split_threshold)
         check_count("max_iter", self.max_iter)
         check_count("sample_size", self.sample_size, least=100)
+
+    @property
+    def keeps_units(self) -> bool:
+        """Whether a setting is in the columns' own units."""
+        return self.min_std is not None
 
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         """Yield each move, then the result."""

@@ -89,9 +89,8 @@ MOST_COMPONENTS = 200
 PATIENCE = 2  # failed rounds of splits; a grid of clusters may gain nothing from the first cut
 
 
-SPLIT_SHARE = (
-    0.34  # of the components in one round: few rounds are needed, and few splits are wasted
-)
+# The share of the components split in one round: few rounds are needed, and few splits are wasted.
+SPLIT_SHARE = 0.34
 
 
 def grown(

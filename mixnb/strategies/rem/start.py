@@ -58,9 +58,8 @@ def peaks_in(sample: Sample) -> Peaks:
     return Peaks(sample, graph, generous_count(graph), fine.top(PEAKS_TESTED), likely_size=1)
 
 # %% ../../../nbs/strategies/rem/08_start.ipynb #09bf40ef
-ROWS_FOR_A_SHAPE = (
-    8  # for each cluster asked for, and for each exemplar, so that it has a shape to fit
-)
+# Rows for each cluster asked for, and for each exemplar, so that it has a shape to fit.
+ROWS_FOR_A_SHAPE = 8
 ROWS_PER_PEAK = 30  # as many as the usual graph has neighbours
 LARGE_SAMPLE = 12_000  # and no more, since the search for peaks is quadratic
 
