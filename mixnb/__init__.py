@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from mixnb.base import registry
 from mixnb.base.errors import DataWarning
 from mixnb.components import iterative_families as iterative_families  # registers them
-from mixnb.data import kinds as kinds  # registers them
+from mixnb.data.kinds import Kind as Kind  # registers the kinds
 from mixnb.inference.priors import ConjugatePrior
 from mixnb.model.mixture import ConditionalMixture, Mixture
 from mixnb.strategies.conditional.bounds import Bounds
