@@ -67,6 +67,9 @@ website:
           - inference/13_views.ipynb
           - inference/14_classes.ipynb
           - inference/15_progress.ipynb
+          - inference/21_tails.ipynb
+          - inference/22_directions.ipynb
+          - inference/23_factors.ipynb
       - section: Components
         contents: components/*.ipynb
       - section: Data
@@ -97,6 +100,7 @@ website:
           - estimators/15_wishes.ipynb
           - estimators/16_outputs.ipynb
           - estimators/17_class_tables.ipynb
+          - estimators/18_fragility.ipynb
       - section: Plots and widgets
         contents: view/*.ipynb
       - section: Reference

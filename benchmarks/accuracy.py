@@ -20,6 +20,7 @@ from sklearn.preprocessing import scale
 from suite import SEEDS, suite
 
 import mixnb
+from mixnb.components.families import FOURTEEN
 
 MCLUST = """
 models <- setdiff(mclust.options("emModelNames"), if (ncol(X) > 15) c("VEE", "EVE", "VVE", "VEV"))
@@ -55,10 +56,10 @@ PEERS = {
 }
 VARIANTS = {
     "mixnb": {},
-    "six families": {"families": ["EII", "VII", "VVI", "EEE", "VEE", "VVV"]},
+    "14 families": {"families": FOURTEEN},
     "no subspace": {"subspace": False},
     "no screen": {"screen": False},
-    "no skirts": {"skirts": False},
+    "no tails": {"tails": False},
     "no vote": {"vote": False},
     "no joining": {"join": False},
     "BIC": {"criterion": "bic"},

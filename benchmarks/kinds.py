@@ -113,20 +113,6 @@ def latent_classes(_: Path, seed: int) -> None:
     print(report(rows).iloc[:, -3:].agg(["mean", "min"]))
 
 
-def real(folder: Path, _: int) -> None:
-    """ARI on the labelled tables, beside the recorded scores of the peers."""
-    peers = pd.read_csv(folder / "real_peers.csv")
-    for i, name in peers["table"].items():
-        table = pd.read_csv(folder / "real" / f"{name}.csv.gz")
-        labels = table.pop("label")
-        found, peers.loc[i, "seconds"] = timed(mixnb.MixtureClusterer().fit_predict, table)
-        peers.loc[i, "mixnb"] = adjusted_rand_score(labels, found)
-    shown = ["mixnb", "mixnb_0.1", "kmeans", "stepmix"]
-    report(peers.sort_values("kind")[["table", "kind", *shown, "seconds"]].to_dict("records"))
-    print(peers.groupby("kind")[shown].mean(), peers[shown].mean(), sep="\n")
-    print(peers[peers["kind"].isin(["mixed", "categories"])][shown].mean())
-
-
 def n_invalid(drawn: pd.DataFrame, table: pd.DataFrame) -> int:
     """Cells of another dtype, with an unknown label, or with a sign that the column never has."""
     count = int((drawn.dtypes != table.dtypes).sum()) * len(drawn)

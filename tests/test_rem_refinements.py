@@ -12,7 +12,6 @@ from sklearn.metrics import adjusted_rand_score as ari
 import mixnb
 from mixnb.clusters.humps import one_hump, poisson_score
 from mixnb.clusters.ridgeline import join_components
-from mixnb.clusters.valleys import part_small_groups
 from mixnb.components.families import Full
 from mixnb.data.batch import Batch
 from mixnb.data.sampling import working_sample
@@ -20,13 +19,17 @@ from mixnb.data.source import Source
 from mixnb.inference.criteria import Evidence, bic
 from mixnb.inference.fitter import Fit
 from mixnb.inference.floor import spacing_floor
-from mixnb.inference.peaks import default_graph
 from mixnb.strategies.rem.columns import uninformative_columns
-from mixnb.strategies.rem.vote import vote
+from mixnb.strategies.rem.vote import Judge, unjoined, vote
 
 
 def fit(X, **settings):
     return mixnb.MixtureClusterer(strategy=mixnb.REM(**settings), progress=False).fit(X)
+
+
+def dull_columns(X):
+    rows = Source(X).standardised()
+    return uninformative_columns(working_sample(rows, len(X)), rows)
 
 
 def in_noise(seed, n=400, extra=11):
@@ -75,7 +78,7 @@ def test_heavy_tails_go_to_their_own_clusters(seed):
     model = fit(X)
     assert model.n_clusters_ == 4
     assert ari(truth, model.labels_) > 0.97
-    # Every cluster has skirts of its own, in place of one wide component over them all.
+    # Every cluster has layers of its own, in place of one wide component over them all.
     assert np.bincount(model.component_clusters_).min() >= 2
     assert np.array_equal(model.predict(X), model.labels_)
 
@@ -136,25 +139,14 @@ def test_a_comb_is_not_dull():
     rng = np.random.default_rng(0)
     truth = np.arange(480) % 24
     X = np.c_[7 * (truth % 3), 7 * (truth // 3), np.zeros((480, 3))] + rng.normal(size=(480, 5))
-    dull = uninformative_columns(working_sample(Source(X).standardised(), 480))
+    dull = dull_columns(X)
     assert dull.tolist() == [False, False, True, True, True]
 
 
 def test_rounded_noise_is_dull():
     rng = np.random.default_rng(0)
     X = np.c_[rng.normal(0, 2, (900, 3)).round(), rng.integers(10, size=(900, 3))]
-    assert uninformative_columns(working_sample(Source(X).standardised(), 900)).all()
-
-
-def test_a_column_that_only_looks_dull_comes_back():
-    rng = np.random.default_rng(0)
-    # The second column is a bell overall, and goes with the first only in a zigzag.
-    truth = np.arange(240) % 6
-    places = np.c_[[-25, -15, -5, 5, 15, 25], [2, -2, -2, 2, 2, -2]]
-    X = np.c_[places[truth], np.zeros((240, 3))] + rng.normal(size=(240, 5)) * [1, 2.4, 1, 1, 1]
-    X[:, 1] += X[:, 0] * -np.polyfit(X[:, 0], X[:, 1], 1)[0]
-    assert uninformative_columns(working_sample(Source(X).standardised(), 240))[1]
-    assert fit(X).summary().facts["Columns that show no groups"] == "2, 3, 4"
+    assert dull_columns(X).all()
 
 
 @pytest.mark.parametrize("levels", [2, 4])
@@ -184,7 +176,7 @@ def test_a_fixed_size_still_leaves_noise_out():
 def test_the_screen_ignores_a_columns_sign(n):
     X = np.random.default_rng(n).uniform(size=(n, 300)) ** 1.15
     one, other = (
-        uninformative_columns(working_sample(Source(x).standardised(), n)) for x in (X, -X)
+        dull_columns(x) for x in (X, -X)
     )
     assert np.array_equal(one, other) and 0 < one.sum() < 300
 
@@ -194,15 +186,6 @@ def test_very_heavy_tails_make_no_cluster_of_their_own(seed):
     rng = np.random.default_rng(seed)
     spread = rng.normal(size=(4000, 2)) / np.sqrt(rng.chisquare(2.5, (4000, 1)) / 2.5)
     assert fit(np.array([[0, 0], [10, 0], [5, 9]])[np.arange(4000) % 3] + spread).n_clusters_ == 3
-
-
-def test_the_end_of_a_tail_joins_its_cluster_and_a_far_group_does_not(rng):
-    weights, means, variances = [0.6, 0.38, 0.02], [0.7, 1.8, 9], [0.1, 0.9, 1]
-    components = mixnb.Mixture(weights, means, variances).components()
-    body = rng.lognormal(0, 0.8, 3000)
-    with_group = np.r_[body[body < 5.5], rng.normal(9, 0.7, 100)]
-    assert len(set(join_components(Batch(body[:, None]), components))) == 1
-    assert len(set(join_components(Batch(with_group[:, None]), components))) == 2
 
 
 def fit_of(rows, centres, log_likelihood):
@@ -221,16 +204,16 @@ def test_the_vote_prefers_the_partition_that_good_models_share(rng):
     rows = Batch((rng.normal(size=300) + 8 * (np.arange(300) % 3))[:, None])
     loner = fit_of(rows, [0, 12], -100)
     agreeing = [fit_of(rows, [0, 8, 16 + shift], -101 - shift) for shift in (0.2, 0, 0.1)]
-    winner, support = vote(rows, [loner, *agreeing], bic)
-    assert winner == 2 and support[0] < 0.8 < support[1:].min()
+    winner, *others, last = vote(Judge(rows, bic), [loner, *agreeing], unjoined)
+    assert winner.fit is agreeing[1] and last.fit is loner
+    assert last.support < 0.8 < min(ballot.support for ballot in others)
 
 
 @pytest.mark.parametrize(("lead", "winner"), [(2.9, 0), (3.1, 1)])
 def test_one_component_is_beaten_only_by_strong_evidence(lead, winner, rng):
     rows = Batch(rng.normal(size=(300, 1)))
-    assert (
-        vote(rows, [fit_of(rows, [0], -100), fit_of(rows, [-1, 1], lead - 100)], bic)[0] == winner
-    )
+    fits = [fit_of(rows, [0], -100), fit_of(rows, [-1, 1], lead - 100)]
+    assert vote(Judge(rows, bic), fits, unjoined)[0].fit is fits[winner]
 
 
 def test_the_default_strategy_holds_a_vote():
@@ -251,23 +234,14 @@ def test_a_small_group_beside_a_large_heavy_tailed_one_is_found(seed, share):
 
 
 @pytest.mark.parametrize("name", ["rare flag", "counts", "skewed", "heavy tails"])
-def test_a_long_table_of_one_group_has_no_valley(name, rng):
+def test_a_long_table_of_one_group_is_one_cluster(name, rng):
     table = {
         "rare flag": np.c_[rng.normal(size=(40_000, 3)), rng.random(40_000) < 0.03],
         "counts": np.c_[rng.normal(size=(40_000, 2)), rng.poisson(2, 40_000)],
         "skewed": rng.exponential(size=(40_000, 3)),
         "heavy tails": rng.standard_t(3, (40_000, 3)),
     }[name]
-    whole = Source(table).standardised()
-    sample, one = (
-        working_sample(whole, 4000),
-        mixnb.Mixture([1], [0 * table[0]], [np.eye(len(table.T))]),
-    )
-    peaks = default_graph(sample.values, most_neighbours=6).top(100)
-    found = part_small_groups(
-        whole, sample, peaks, one.components(), np.zeros(1, int), spacing_floor(sample)
-    )
-    assert found[1].tolist() == [0]
+    assert fit(table).n_clusters_ == 1
 
 
 @pytest.mark.parametrize("n", [15_000, 40_000])

@@ -23,6 +23,7 @@ _REQUIRED = {
     "join": ("__call__",),
     "bound": ("__call__",),
     "column": ("recognises", "coding"),
+    "components": ("directions", "choose", "refit"),
 }
 _entries: dict[str, dict[str, Any]] = {kind: {} for kind in _REQUIRED}
 

@@ -14,6 +14,7 @@ import numpy as np
 from ..base.checks import Flags, Floats
 from ..components.families import Full, count_parameters
 from ..components.gaussian import Gaussians
+from ..components.protocol import Components
 from ..data.batch import Batch, Rows
 from ..data.blocks import concatenated
 from ..data.sampling import distinct_sample
@@ -29,7 +30,7 @@ def _lowest(scores: Floats, raw: Floats, weights: Floats) -> LowRows:
     return scores[kept], raw[kept].astype(np.float64), weights[kept]
 
 
-def _lowest_in_block(components: Gaussians, block: Batch, _: int) -> LowRows:
+def _lowest_in_block(components: Components, block: Batch, _: int) -> LowRows:
     weights = block.row_weights
     if block.has_gaps:  # a density over fewer cells cannot be compared with the others
         weights = np.where(np.isfinite(block.cells).all(axis=1), weights, 0.0)
@@ -37,7 +38,7 @@ def _lowest_in_block(components: Gaussians, block: Batch, _: int) -> LowRows:
     return _lowest(scores, block.raw, weights)
 
 
-def low_density_rows(rows: Rows, components: Gaussians) -> Batch:
+def low_density_rows(rows: Rows, components: Components) -> Batch:
     """The rows that `components` explain worst. Any that have gaps get no weight."""
     in_block = partial(_lowest_in_block, components)
     _, raw, weights = rows.fold(in_block, lambda a, b: _lowest(*concatenated(a, b)))
@@ -87,7 +88,7 @@ PEAKS_TRIED = 12  # which bounds the work
 MAX_WIDTH = 2  # times the widest component; a wide net thrown over scattered tails is no cluster
 
 
-def rare_components(rows: Rows, components: Gaussians, floor: Floats) -> list[Gaussians]:
+def rare_components(rows: Rows, components: Components, floor: Floats) -> list[Gaussians]:
     """Components for any tight groups among the rows that `components` explain worst."""
     low = low_density_rows(rows, components)
     if np.count_nonzero(low.row_weights) < 2 * MIN_ROWS:

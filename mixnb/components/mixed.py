@@ -6,8 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['N_TERMS', 'CELLS_AT_ONCE', 'NOT_GAUSSIAN', 'lookup_for', 'log_joint_of', 'regrouped', 'Mixed', 'plain_gaussians',
-           'side_by_side']
+__all__ = ['N_TERMS', 'NOT_GAUSSIAN', 'lookup_for', 'log_joint_of', 'regrouped', 'Mixed', 'plain_gaussians', 'side_by_side']
 
 # %% ../../nbs/components/11_mixed.ipynb #44772b0e
 from collections.abc import Iterator, Sequence
@@ -22,14 +21,13 @@ from ..base.checks import Floats, Ints
 from ..base.threads import in_parallel, spans
 from .gaussian import Gaussians, as_gaussians
 from .imputation import MASSES, NODES, at_nodes, with_gaps_imputed
-from .protocol import plain_evaluation
+from .protocol import CELLS_AT_ONCE, Evaluated
 from ..data.batch import Batch, unwatched
 from ..data.categories import Category
 from ..data.coding import Coded, Coding
 from ..data.scales import Plain
 from ..data.units import Units
 from ..kernels.levels import Lookup
-from ..kernels.packed import Evaluation, SufficientStats
 from ..kernels.windows import add_window_logs
 
 # %% ../../nbs/components/11_mixed.ipynb #737a3e29
@@ -69,23 +67,22 @@ def log_joint_of(gaussians: Gaussians, tables: Floats, rows: Coded) -> Floats:
 N_TERMS = 20  # of Mehler's formula
 
 
-def _ordered_moments(gaussians: Gaussians, scales: Sequence[Plain]) -> tuple[Floats, Floats]:
+def _ordered_covariances(gaussians: Gaussians, scales: Sequence[Plain]) -> Floats:
     deviations = np.sqrt(np.diagonal(gaussians.covariances, axis1=1, axis2=2))
     correlations = gaussians.covariances / (deviations[:, :, None] * deviations[:, None])
     powers = np.arange(1, N_TERMS + 1)
     hermite = hermevander(NODES, N_TERMS)[:, 1:] / np.sqrt(powers.cumprod(dtype=float))
-    means, variances = np.empty((2, *deviations.shape))
+    variances = np.empty(deviations.shape)
     terms = np.empty((N_TERMS, *deviations.shape))
     for j, scale in enumerate(scales):
         cells = at_nodes(scale, gaussians.means[:, j], deviations[:, j])
-        means[:, j] = cells @ MASSES
-        centred = cells - means[:, j, None]
+        centred = cells - (cells @ MASSES)[:, None]
         variances[:, j], terms[:, :, j] = centred**2 @ MASSES, ((centred * MASSES) @ hermite).T
     covariances = np.zeros(correlations.shape)
-    for power, term in zip(powers, terms, strict=True):
-        covariances += correlations**power * term[:, :, None] * term[:, None]
+    for term in terms[::-1]:  # Horner's rule
+        covariances = correlations * (covariances + term[:, :, None] * term[:, None])
     np.einsum("kaa->ka", covariances)[:] = variances
-    return means, covariances
+    return covariances
 
 # %% ../../nbs/components/11_mixed.ipynb #fa8197bd
 def regrouped(category: Category, chances: Floats, kept: Ints) -> tuple[Category, Floats]:
@@ -117,9 +114,6 @@ def _marginal(mixed: Mixed, columns: Ints) -> Mixed:
     )
 
 # %% ../../nbs/components/11_mixed.ipynb #63d63fad
-CELLS_AT_ONCE = 2**20  # of a table of log joint densities: 8 MB
-
-
 NOT_GAUSSIAN = (
     "This is exact only for plain Gaussian columns, and this mixture has columns of other kinds. "
     'Take a marginal of the plain ones, or fit with kinds="number".'
@@ -127,7 +121,7 @@ NOT_GAUSSIAN = (
 
 
 @dataclass(frozen=True, eq=False)
-class Mixed:
+class Mixed(Evaluated):
     """K `gaussians` over the hidden values, which hold the weights, and `tables` (K, lines).
 
     With `at_middles`, each window is scored as a point at its middle, which is how a classifier fits it.
@@ -148,25 +142,26 @@ class Mixed:
         return self.gaussians.weights
 
     @cached_property
-    def _moments(self) -> tuple[Floats, Floats]:
-        size, d, ordered = len(self.weights), self.coding.width, self.coding.ordered
-        means, covariances = np.empty((size, d)), np.zeros((size, d, d))
-        found = _ordered_moments(self.gaussians, list(self.coding.scales.values()))
-        means[:, ordered], covariances[:, ordered[:, None], ordered] = found
+    def means(self) -> Floats:
+        _, centres, covariances = self.gaussians
+        means = np.empty((len(self.weights), self.coding.width))
+        for j, (a, scale) in enumerate(self.coding.scales.items()):
+            means[:, a] = at_nodes(scale, centres[:, j], np.sqrt(covariances[:, j, j])) @ MASSES
+        for span, category, table in self.coding.by_category(self.tables):
+            means[:, span] = category.chances(table) @ category.levels
+        return means
+
+    @cached_property
+    def covariances(self) -> Floats:
+        d, ordered = self.coding.width, self.coding.ordered
+        covariances = np.zeros((len(self.weights), d, d))
+        scales = list(self.coding.scales.values())
+        covariances[:, ordered[:, None], ordered] = _ordered_covariances(self.gaussians, scales)
         for span, category, table in self.coding.by_category(self.tables):
             chances, own = category.chances(table), np.array(span)
-            means[:, own] = chances @ category.levels
-            centred = category.levels - means[:, None, own]
+            centred = category.levels - self.means[:, None, own]
             covariances[:, own[:, None], own] = (centred.mT * chances[:, None]) @ centred
-        return means, covariances
-
-    @property
-    def means(self) -> Floats:
-        return self._moments[0]
-
-    @property
-    def covariances(self) -> Floats:
-        return self._moments[1]
+        return covariances
 
     def __iter__(self) -> Iterator[Any]:
         return iter([*self.gaussians, self.tables, self.coding.fingerprint])
@@ -192,11 +187,6 @@ class Mixed:
 
     restored = standardised
 
-    def statistics(
-        self, batch: Batch, *, blur: Floats | None = None, diagonal: bool = False
-    ) -> SufficientStats:
-        raise ValueError(NOT_GAUSSIAN)
-
     def centres(self, members: Floats) -> Floats:
         """The mean row (m, d) of each blend of components (m, K), with the likeliest of several levels."""
         result = members @ self.means
@@ -213,21 +203,6 @@ class Mixed:
             points = self.coding.hidden(batch.cells, clipped=True)
             rows = rows._replace(low=points, high=points)
         return log_joint_of(self.gaussians, self.tables, rows)
-
-    def evaluate(
-        self, batch: Batch, clusters: Ints | None = None, *, probabilities: bool = False
-    ) -> Evaluation:
-        step = 1 + CELLS_AT_ONCE // len(self.weights)
-        parts = []
-        for start in range(0, max(len(batch), 1), step):
-            batch.on_pass()
-            found = plain_evaluation(
-                self.log_joint(batch.subset(np.s_[start : start + step])), clusters
-            )
-            parts.append(
-                found if probabilities else found._replace(table=found.table[:, :0].copy())
-            )
-        return Evaluation._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
         hidden, picks = self.gaussians.sample(n, rng)

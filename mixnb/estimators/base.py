@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['MOST_COLUMNS', 'ROWS_KEPT', 'Fitting', 'Answering', 'TableEstimator', 'MixtureEstimator', 'as_fitted']
+__all__ = ['MOST_COLUMNS', 'ROWS_KEPT', 'PLAIN_KINDS', 'Fitting', 'Answering', 'TableEstimator', 'MixtureEstimator', 'as_fitted']
 
 # %% ../../nbs/estimators/03_base.ipynb #5fe1e9be
 from collections.abc import Callable, Hashable, Mapping
@@ -52,6 +52,7 @@ from ..model.mixture import Mixture
 from ..strategies.any_kinds import Driven, drive_kinds
 from ..strategies.path import Path
 from ..strategies.protocol import Problem, Strategy
+from ..strategies.shapes import ComponentKind, FinishedIn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -279,6 +280,9 @@ class TableEstimator(Answering):
         return {"text/plain": repr(self), "text/html": self.summary()._repr_html_()}
 
 
+PLAIN_KINDS = "number", "date", "ignore"
+
+
 class MixtureEstimator(TableEstimator):
     """The base of the estimators that take a strategy."""
 
@@ -286,6 +290,7 @@ class MixtureEstimator(TableEstimator):
         "refuse"  # what kinds="number" does with text
     )
     strategy: str | Strategy
+    components: str | ComponentKind | None = None
     kinds: Any
     progress: bool
 
@@ -299,8 +304,15 @@ class MixtureEstimator(TableEstimator):
         return self._wanted(X, y).wishes(names_in(X), self._plain_text)
 
     @property
-    def _keeps_units(self) -> bool:
+    def _strategy(self) -> Strategy:
         strategy = registry.resolve("strategy", self.strategy)
+        if self.components is None:
+            return strategy
+        return FinishedIn(strategy, registry.resolve("components", self.components))
+
+    @property
+    def _keeps_units(self) -> bool:
+        strategy = self._strategy
         return getattr(strategy, "keeps_units", not getattr(strategy, "standardise", True))
 
     def _with_coding(self, schema: Schema, rows: Source, purpose: Purpose) -> Schema:
@@ -314,9 +326,16 @@ class MixtureEstimator(TableEstimator):
 
     def _drive(self, schema: Schema, problem: Problem) -> Driven:
         """Run the strategy on rows of the schema's kinds."""
+        coding = cast(Coding, schema.coding)
+        if self.components is not None and not coding.is_plain:
+            name, kind = next(pair for pair in schema.kinds.items() if pair[1] not in PLAIN_KINDS)
+            raise ValueError(
+                f"components={self.components!r} needs plain numbers, but column {name!r} is of the kind "
+                f"{kind!r}. Pass kinds='number', which leaves out columns of labels, or drop components."
+            )
         with schema.naming_columns():
-            how = cast(Coding, schema.coding), self._fitting_rng(), schema.names, self.progress
-            return drive_kinds(self.strategy, problem, *how)
+            how = coding, self._fitting_rng(), schema.names, self.progress
+            return drive_kinds(self._strategy, problem, *how)
 
     @property
     def kinds_(self) -> dict[Hashable, str]:

@@ -28,10 +28,12 @@ from ..data.coding import Coding
 from .base import MixtureEstimator, as_fitted
 from .chunks import by_chunks
 from .fitted import Fitted, outlier_remarks
+from .fragility import refits_of, steadiness_facts
 from .resampling import in_fixed_order, stability
 from ..model.parameters import centres_of
 from ..strategies.driver import renumber
 from ..strategies.protocol import Problem, Strategy
+from ..strategies.shapes import ComponentKind
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,6 +95,8 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         Fixes the number of clusters. None lets the strategy choose.
     strategy : name or Strategy
         How the mixture is found; see `mixnb.registry.names("strategy")`.
+    components : name, plugin or None
+        "student" or "factor" refits the result as Student t's or factor analysers. None keeps Gaussians.
     kinds : "auto", a kind, or a mapping from columns to kinds
         What the columns hold; see `mixnb.registry.names("column")`. "ignore" leaves one out.
     random_state : int, Generator or None
@@ -122,18 +126,21 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
 
     _plain_text = "leave"
     _fitted: Fitted[Clusters]
+    _steadiness: dict[str, str] | None
 
     def __init__(
         self,
         n_clusters: int | None = None,
         *,
         strategy: str | Strategy = "rem",
+        components: str | ComponentKind | None = None,
         kinds: Any = "auto",
         random_state: Seed = None,
         progress: bool = True,
     ) -> None:
         self.n_clusters = n_clusters
         self.strategy = strategy
+        self.components = components
         self.kinds = kinds
         self.random_state = random_state
         self.progress = progress
@@ -155,6 +162,7 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
             warn(f"Only {count} of the {size} clusters asked for have any rows.", DataWarning)
         schema, remarks = replace(schema, units=units), outlier_remarks(path.outliers)
         self._keep(schema, model, as_fitted(rows, path), path.outliers, remarks)
+        self._settings, self._steadiness = self.get_params(deep=False), None
         self.path_ = path
         self.mixture_ = mixture
         self.n_clusters_ = count
@@ -205,16 +213,30 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         """How well each cluster is found again in resamples of X, from 0 to 1. Costs a fit for each."""
         rows = in_fixed_order(self._read(X).values, sample_weight)
         streams = self._fitting_rng().spawn(check_count("n_resamples", n_resamples))
-        # The resamples are arrays, so the kinds go by position.
+        return stability(self, self._unfitted(), rows, streams)
+
+    def _unfitted(self) -> Self:
+        """A clusterer with the settings of the fit. It will get arrays, so the kinds go by position."""
         kinds = dict(enumerate(cast(Coding, self._schema.coding).kinds))
-        return stability(self, clone(self).set_params(kinds=kinds, progress=False), rows, streams)
+        return clone(type(self)(**self._settings | {"kinds": kinds, "progress": False}))
 
     def summary(self) -> Summary:
-        """What was found, what came close, and what was set aside."""
+        """What was found, whether it is fragile, what came close, and what was set aside.
+
+        The first call refits the model four times, each without a tenth of the rows.
+        """
         from mixnb.view.summary import clusters_summary
 
         self._check_fitted()
-        return clusters_summary(self._fitted, self.path_, self.cluster_centers_)
+        if self._steadiness is None:
+            sample, model = self._sample, self._fitted.model
+            rows = replace(sample, coordinates=self._schema.units)
+            labels = model.components.evaluate(rows, model.groups).labels
+            try:
+                self._steadiness = steadiness_facts(refits_of(self._unfitted(), sample, labels))
+            except ValueError:
+                self._steadiness = {}
+        return clusters_summary(self._fitted, self.path_, self.cluster_centers_, self._steadiness)
 
     def plot(self, kind: str = "clusters", *, ax: Axes | None = None, **options: Any) -> Axes:
         """Draw the "clusters", the rows' "uncertainty", the "density" or all "pairs" of columns.

@@ -38,6 +38,7 @@ from ..model.mixture import Mixture
 from ..strategies.any_kinds import Driven
 from ..strategies.merge.strategy import LEAST_COMPLETE
 from ..strategies.protocol import Problem, Strategy
+from ..strategies.shapes import ComponentKind
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -149,6 +150,8 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
         Fixes the size. None lets the strategy choose.
     strategy : name or Strategy
         How the mixture is found.
+    components : name, plugin or None
+        "student" or "factor" refits the result as Student t's or factor analysers. None keeps Gaussians.
     kinds : "auto", a kind, or a mapping from columns to kinds
         What the columns hold; see `mixnb.registry.names("column")`. "ignore" leaves one out.
     false_alarm_rate : float
@@ -177,6 +180,7 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
         n_components: int | None = None,
         *,
         strategy: str | Strategy = "merge",
+        components: str | ComponentKind | None = None,
         kinds: Any = "auto",
         false_alarm_rate: float = 0.01,
         random_state: Seed = None,
@@ -184,6 +188,7 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
     ) -> None:
         self.n_components = n_components
         self.strategy = strategy
+        self.components = components
         self.kinds = kinds
         self.false_alarm_rate = false_alarm_rate
         self.random_state = random_state

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.checks import Floats, Ints
-from ..components.mixed import Mixed
+from ..components.gaussian import Gaussians
 from ..data.batch import Batch
 from ..data.codes import blanked, find_codes
 from ..data.frames import check_aligned
@@ -74,7 +74,7 @@ class Streaming(TableEstimator):
 
     def _points(self) -> Batch:
         """Rows that stand for the fitted mixture."""
-        if isinstance(components := self.mixture_._components, Mixed):
+        if not isinstance(components := self.mixture_._components, Gaussians):
             return Batch(components.sample(MEMORY, np.random.default_rng(0))[0])
         return sigma_points(self.mixture_._gaussians, MEMORY, np.random.default_rng(0))
 
@@ -100,6 +100,6 @@ class Streaming(TableEstimator):
         schema, rows = read(X, sample_weight)
         self._fit(schema, rows)
         # Only plain rows may be moved to match their moments.
-        is_plain = not isinstance(self.mixture_._components, Mixed)
+        is_plain = isinstance(self.mixture_._components, Gaussians)
         self._memory = remembered(rows, self.mixture_ if is_plain else None)
         return self

@@ -6,6 +6,7 @@
 __all__ = ['FUSED_ROUNDS', 'Shortcut', 'Fit', 'EMSteps', 'fused_shortcut', 'Fitter']
 
 # %% ../../nbs/inference/07_fitter.ipynb #ef39d25f
+import math
 from bisect import bisect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -18,6 +19,7 @@ from ..base.checks import Floats
 from ..components.families import Family, count_parameters, is_closed_form
 from ..components.gaussian import Gaussians
 from ..components.noise import NO_NOISE, Noise, with_noise, with_room_for_noise
+from ..components.student import Students
 from ..data.batch import Batch, Rows
 from mixnb.inference.acceleration import (
     ENOUGH_A_PARAMETER,
@@ -36,7 +38,10 @@ from ..kernels.packed import SufficientStats
 
 # %% ../../nbs/inference/07_fitter.ipynb #eef8299c
 class Fit(NamedTuple):
-    """Where a run of EM ended, and the statistics of a pass made there."""
+    """Where a run of EM ended, and the statistics of a pass made there.
+
+    If `dof` is finite, the `components` hold the centres and scales of Student t's.
+    """
 
     components: Gaussians
     stats: SufficientStats
@@ -44,6 +49,12 @@ class Fit(NamedTuple):
     family: Family
     n_iter: int
     converged: bool
+    dof: float = math.inf
+
+    @property
+    def density(self) -> Gaussians | Students:
+        """The components, with their tails."""
+        return self.components if math.isinf(self.dof) else Students(self.components, self.dof)
 
     @property
     def size(self) -> int:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.checks import Flags, Floats
-from ..components.protocol import Scorer
+from ..components.protocol import Evaluator
 from ..data.batch import Batch
 
 # %% ../../nbs/inference/09_folds.ipynb #922000f3
@@ -34,7 +34,7 @@ def folds_of(rows: Batch, n_folds: int, offset: int = 0) -> list[Fold]:
     return [Fold(rows.subset(~mask), rows.subset(mask), mask) for mask in masks]
 
 
-def held_out_densities(folds: Sequence[Fold], fits: Iterable[Scorer]) -> Floats:
+def held_out_densities(folds: Sequence[Fold], fits: Iterable[Evaluator]) -> Floats:
     """Each row's log-density (n,) under the one of the `fits` that left its fold out."""
     result = np.zeros(len(folds[0].is_held_out))
     for fold, components in zip(folds, fits, strict=True):

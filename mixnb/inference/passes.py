@@ -10,7 +10,7 @@ import numpy as np
 
 from ..base.checks import Floats, Ints
 from ..components.gaussian import point_masses
-from ..components.protocol import Scorer
+from ..components.protocol import Evaluator, Scorer
 from ..data.batch import Batch, Rows
 from ..kernels.packed import Evaluation, SufficientStats
 
@@ -26,7 +26,7 @@ def statistics(
 
 
 def evaluate(
-    components: Scorer, rows: Rows, clusters: Ints | None = None, *, probabilities: bool = False
+    components: Evaluator, rows: Rows, clusters: Ints | None = None, *, probabilities: bool = False
 ) -> Evaluation:
     """Answers for each row. `clusters` (K,) gives each component's cluster, if not its own."""
     if rows.is_small:

@@ -49,6 +49,10 @@ class DecisionGraph:
         graph.distance[used] = self.distance
         return graph
 
+    def take(self, rows: Ints) -> DecisionGraph:
+        """The graph with its rows in another order."""
+        return DecisionGraph(self.log_density[rows], self.distance[rows])
+
     def top(self, count: int) -> Ints:
         """The numbers of the `count` most prominent rows, best first."""
         return np.argsort(-self.log_prominence, kind="stable")[:count]

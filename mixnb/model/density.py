@@ -6,6 +6,7 @@
 __all__ = ['IMPUTED_CELLS', 'MOST_PAIRED', 'Density', 'Shape']
 
 # %% ../../nbs/model/02_density.ipynb #515e4f50
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from ..base.checks import Floats, Seed, check_count, check_floats, generator
 from ..components.gaussian import Gaussians, as_gaussians
 from ..components.mixed import Mixed, plain_gaussians
 from ..components.products import multiply
+from ..components.protocol import Components
+from ..components.student import Students, student_cdf, student_quantile
 from ..data.batch import Batch
 from ..data.frames import with_gaps_filled
 from ..data.labels import UNSEEN
@@ -144,7 +147,6 @@ class Shape(Density):
 
     def cdf(self, x: ArrayLike) -> Floats:
         """For one column: the probability of a value at most x, in the shape of x."""
-        scale, hidden = self._one_column()
         at = check_floats(
             "x", self._labels[0].to_numbers(np.ravel(x)).reshape(np.shape(x)) if self._labels else x
         )
@@ -154,20 +156,29 @@ class Shape(Density):
             raise ValueError(
                 f"x must be among the labels {list(self._labels[0].names)}; got {x!r}."
             )
+        if isinstance(self._in_one_column, Students):
+            return student_cdf(self._in_one_column, at)[()]
+        scale, hidden = self._one_column()
         return cdf(*hidden, scale.hidden_at_most(at.flatten())[None]).reshape(at.shape)[()]
 
     def quantile(self, q: ArrayLike) -> Floats:
         """For one column: the least value with probability q at or below it, in the shape of q."""
-        scale, hidden = self._one_column()
         at = check_floats("q", q)
+        if isinstance(self._in_one_column, Students):
+            return np.vectorize(partial(student_quantile, self._in_one_column), [float])(at)[()]
+        scale, hidden = self._one_column()
         found = scale.cells(quantiles(*hidden, at.flatten())[0])
         return (self._labels[0].cells(found) if self._labels else found).reshape(at.shape)[()]
 
-    def _one_column(self) -> tuple[Plain, tuple[Floats, Floats, Floats]]:
-        """The column's scale, and the weights, means and deviations of its hidden value."""
+    @property
+    def _in_one_column(self) -> Components:
         if (d := self.n_features) != 1:
             raise ValueError(f"This needs one column, not {d}. Take a marginal first.")
-        components, scale = self._components, Plain()
+        return self._components
+
+    def _one_column(self) -> tuple[Plain, tuple[Floats, Floats, Floats]]:
+        """The column's scale, and the weights, means and deviations of its hidden value."""
+        components, scale = self._in_one_column, Plain()
         if isinstance(components, Mixed):
             if components.coding.categories:
                 raise ValueError(

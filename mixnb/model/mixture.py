@@ -9,16 +9,19 @@ __all__ = ['Mixture', 'ConditionalMixture']
 import copy
 import os
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.checks import Ints, check_count, check_floats
+from ..base.checks import Ints, check_count, check_floats, check_number
 from ..base.errors import NoDensity
-from ..components.gaussian import Gaussians
+from ..components.gaussian import Gaussians, gaussians_from
+from ..components.low_rank import LowRank
 from ..components.mixed import Mixed
 from ..components.protocol import Components
+from ..components.student import Students
 from ..data.tables import Names
 from ..data.units import Units
 from .conditioning import Conditioning
@@ -26,8 +29,8 @@ from .density import Shape
 from .exchange import Exchange
 from .experts import Predictor
 from mixnb.model.files import (
-    coding_fields,
     coding_from,
+    component_fields,
     read_fields,
     terms_fields,
     terms_from,
@@ -41,6 +44,10 @@ from .terms import Terms
 def _build(coding: Any = None, tables: Any = None, terms: Any = None, **fields: Any) -> Any:
     if "n_given" in fields:
         return ConditionalMixture(**fields).with_terms(terms and terms_from(terms))
+    if "dof" in fields:
+        return Mixture.student(**fields)
+    if "loadings" in fields:
+        return Mixture.low_rank(**fields)
     if coding is None:
         return Mixture(**fields)
     weights, means = np.array(fields["weights"], float), np.array(fields["means"], float)
@@ -77,13 +84,43 @@ class Mixture(Shape, Conditioning, Reducible, Exchange):
         """A mixture of any components that follow mixnb's protocol for them."""
         return cls.__new__(cls)._hold(components.checked(), columns)
 
+    @classmethod
+    def student(
+        cls,
+        weights: ArrayLike,
+        means: ArrayLike,
+        scales: ArrayLike,
+        dof: float,
+        columns: Names = None,
+    ) -> Self:
+        """A mixture of Student t's, with `scales` (K, d, d) and degrees of freedom above 2.
+
+        It has densities, draws, imputations, marginals, conditionals, quantiles and files. What is
+        exact only for Gaussians refuses it.
+        """
+        return cls.of(
+            Students(gaussians_from(weights, means, scales), check_number("dof", dof)), columns
+        )
+
+    @classmethod
+    def low_rank(
+        cls,
+        weights: ArrayLike,
+        means: ArrayLike,
+        loadings: ArrayLike,
+        noise: ArrayLike,
+        columns: Names = None,
+    ) -> Self:
+        """A mixture of factor analysers, with `loadings` (K, d, q) and the variances `noise` (d,).
+
+        Component k has the covariance `loadings[k] @ loadings[k].T + np.diag(noise)`.
+        """
+        parts = {"weights": weights, "means": means, "loadings": loadings, "noise": noise}
+        return cls.of(LowRank(*starmap(check_floats, parts.items())), columns)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the mixture as JSON, exactly. A file already there is replaced only on success."""
-        if isinstance(own := self._components, Mixed):
-            more = {"coding": coding_fields(own.coding), "tables": own.tables.tolist()}
-            write_fields(path, own.gaussians, self.columns, **more)
-        else:
-            write_fields(path, self._gaussians, self.columns)
+        write_fields(path, self.columns, **component_fields(self._components))
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Any:
@@ -172,7 +209,7 @@ class ConditionalMixture(Parameters):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the mixture as JSON, exactly. `Mixture.load` reads it."""
-        write_fields(path, self.components(), self.columns, **self._settings)
+        write_fields(path, self.columns, **component_fields(self._components), **self._settings)
 
     load = staticmethod(Mixture.load)
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MOST_SIZE', 'MOST_CELLS', 'ROWS_A_GROUP', 'prepared', 'check_size', 'order_by_means', 'renumber', 'in_user_units',
-           'drive']
+           'searched', 'criterion_of', 'drive']
 
 # %% ../../nbs/strategies/03_driver.ipynb #18d11a51
 import operator
@@ -18,7 +18,7 @@ import numpy as np
 from ..base import registry
 from ..base.checks import Floats, Ints
 from ..components.families import Full, count_parameters
-from ..components.gaussian import Gaussians
+from ..components.gaussian import Gaussians, as_gaussians
 from ..data.batch import Batch
 from ..data.moments import standard_units
 from ..data.outliers import no_outliers, without_outliers
@@ -109,7 +109,7 @@ def _with_evidence(steps: Iterable[Step], problem: Problem) -> Iterator[Step]:
             sample = sample or working_sample(problem.rows, ROWS_INSPECTED, spread=False)
             components = step.mixture.components().take(np.arange(step.mixture.n_components))
             floor = rounding_floor(sample.cells, problem.n_given)
-            stats = components.statistics(sample, blur=floor, diagonal=True)
+            stats = as_gaussians(components).statistics(sample, blur=floor, diagonal=True)
             n_parameters = count_parameters(Full(), *components.means.shape)
             evidence = Evidence(stats.log_likelihood, stats.entropy, n_parameters, sample.total)
             step = replace(step, evidence=evidence)
@@ -153,6 +153,21 @@ def _choose(steps: Sequence[Step], size: int | None, name: str) -> Step:
     return finals[-1] if finals else min(allowed, key=lambda step: step.score)
 
 
+def searched(
+    strategy: Strategy, problem: Problem, rng: np.random.Generator
+) -> tuple[list[Step], Step]:
+    """A strategy's steps on prepared rows, and the one that it chooses, all in the rows' coordinates."""
+    criterion = criterion_of(strategy)
+    found = _with_evidence(strategy.steps(problem, rng), problem)
+    steps = [replace(step, score=criterion(cast(Evidence, step.evidence))) for step in found]
+    return steps, _choose(steps, problem.size, registry.name_of("strategy", strategy))
+
+
+def criterion_of(strategy: Strategy) -> Criterion:
+    """The score that a strategy's candidates are compared by."""
+    return registry.resolve("criterion", getattr(strategy, "criterion", "bic"))
+
+
 def drive(
     strategy: Strategy | str,
     problem: Problem,
@@ -162,7 +177,7 @@ def drive(
 ) -> Path:
     """Run a strategy on a problem in the user's units, and choose among its steps."""
     ready: Strategy = registry.resolve("strategy", strategy)
-    criterion: Criterion = registry.resolve("criterion", getattr(ready, "criterion", "bic"))
+    criterion = criterion_of(ready)
     name = registry.name_of("strategy", ready)
     with watching(f"Fitting by {name}", show=progress, outer=problem.rows.on_pass) as watch:
         rows, outliers = prepared(replace(problem.rows, on_pass=watch), ready)

@@ -6,6 +6,7 @@
 __all__ = ['Goal', 'Role', 'Problem', 'Strategy', 'Run', 'Pruned', 'Validation', 'HeldOut', 'Step']
 
 # %% ../../nbs/strategies/01_protocol.ipynb #72e405c7
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from itertools import compress
@@ -17,6 +18,7 @@ from ..base import registry
 from ..base.checks import Floats, Ints
 from ..components.families import Family
 from ..components.noise import NO_NOISE
+from ..components.protocol import Components
 from ..data.source import Source
 from ..inference.criteria import Evidence
 from ..inference.fitter import Fit
@@ -112,7 +114,7 @@ class Step:
     evidence : Evidence or None
         What the search measured, on the rows and columns that it looked at. It serves to compare
         steps, and need not be this mixture's likelihood on the whole table. If None, the driver
-        measures it, counting the covariances as full.
+        measures it for Gaussians, counting the covariances as full.
     role : "candidate", "trace" or "final"
         Candidates compete on the criterion. A trace is only recorded. A final step ends the
         contest: it is for strategies that choose in a way of their own.
@@ -187,15 +189,23 @@ class Step:
 
     @classmethod
     def of(
-        cls, fit: Fit, role: Role = "candidate", clusters: Ints | None = None, **info: Any
+        cls,
+        fit: Fit,
+        role: Role = "candidate",
+        clusters: Ints | None = None,
+        components: Components | None = None,
+        **info: Any,
     ) -> Self:
-        """The step for a run of EM."""
+        """The step for a run of EM. Give `components` if they are to stand for the fit's own."""
         name = registry.name_of("covariance", fit.family)
         info = {"family": name, "iterations": fit.n_iter, "converged": fit.converged} | info
         left_over = 1 - fit.components.weights.sum()
         if noise_share := left_over * (left_over > NO_NOISE):
             info["noise"] = noise_share
-        mixture, run = Mixture.of(fit.components), Run(fit.n_iter, fit.converged)
+        if math.isfinite(fit.dof):
+            info["degrees of freedom"] = fit.dof
+        mixture = Mixture.of(fit.density if components is None else components)
+        run = Run(fit.n_iter, fit.converged)
         return cls(
             mixture,
             fit.evidence,

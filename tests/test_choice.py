@@ -1,0 +1,87 @@
+"""The rule for how many clusters there are, and what the summary says about it."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits, load_iris
+from sklearn.metrics import adjusted_rand_score as ari
+from support import X, y
+
+import mixnb
+from mixnb.data.batch import Batch
+from mixnb.inference.criteria import icl
+from mixnb.inference.peaks import default_graph
+from mixnb.strategies.rem import vote
+from mixnb.strategies.rem.neighbours import Neighbours, hierarchy_of
+
+
+def test_cohesion_is_the_slow_sum(rng):
+    rows, labels, weights = rng.normal(size=(90, 3)), rng.integers(3, size=90), rng.uniform(1, 3, 90)
+    near = np.argsort(np.linalg.norm(rows[:, None] - rows, axis=2))[:, 1:11]
+    cut = np.average([np.mean(labels[own] != labels[i]) for i, own in enumerate(near)], weights=weights)
+    chance = np.average(labels[:, None] != labels, weights=np.outer(weights, weights))
+    assert Neighbours.of(Batch(rows, weights)).cohesion(labels) == pytest.approx(chance - 2 * cut)
+
+
+def test_the_hierarchy_follows_edges_first_and_then_distance(rng):
+    turns = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    ring = np.c_[np.cos(turns), np.sin(turns)]
+    rows = np.r_[ring, 3 * ring, ring + 50] + rng.normal(0, 0.02, (600, 2))
+    hierarchy = hierarchy_of(Neighbours.of(Batch(rows)), default_graph(rows, most_neighbours=6))
+    assert ari(np.arange(600) < 400, hierarchy.labels(2)) == 1
+    assert ari(np.arange(600) // 200, hierarchy.labels(3)) > 0.9
+
+
+def test_the_neighbours_count_for_more_in_more_dimensions(rng):
+    def worth(rows):
+        return vote.Judge(Batch(rows), icl).worth
+
+    round_ones = [worth(rng.normal(size=(500, d))) for d in (1, 2, 5, 30)]
+    assert round_ones == pytest.approx([0, 6, 15, 30])
+    assert worth(rng.normal(size=(500, 1)) + 0.05 * rng.normal(size=(500, 8))) < 1
+
+
+def test_the_neighbours_stop_the_likelihood_from_cutting_up_real_groups(monkeypatch):
+    pixels, digits = load_digits(n_class=6, return_X_y=True)
+    model = mixnb.MixtureClusterer(kinds="number")
+    with pytest.warns(mixnb.DataWarning):
+        with_them = ari(digits, model.fit_predict(pixels))
+        monkeypatch.setattr(vote, "MOST_WORTH", 0)
+        assert with_them > max(0.8, ari(digits, model.fit_predict(pixels)) + 0.05)
+
+
+@pytest.mark.parametrize(("n", "d"), [(1000, 2), (4000, 5), (4000, 20), (2000, 60)])
+def test_a_separate_group_of_half_a_percent_is_found(n, d, rng):
+    groups = np.where(np.arange(n) < n // 200, 2, np.arange(n) % 2)
+    centres = np.linalg.qr(rng.normal(size=(d, d)))[0][:2] * [[8], [14]]
+    labels = mixnb.MixtureClusterer().fit_predict(np.r_[[0 * centres[0]], centres][groups] + rng.normal(size=(n, d)))
+    assert ari(groups == 2, labels == labels[0]) == 1 and ari(groups, labels) > 0.99
+
+
+def test_clear_clusters_are_called_firm():
+    model = mixnb.MixtureClusterer().fit(X)
+    assert "found 3, 3, 3 and 3 clusters" in model.summary().facts["The choice is firm"]
+    assert ari(y, model.labels_) == 1
+
+
+def test_a_choice_that_few_rows_decide_is_called_fragile():
+    class OnTheEdge:
+        """Two clusters if there are all 300 rows, and otherwise one."""
+
+        def steps(self, problem, rng):
+            return mixnb.EM(2 if problem.rows.total == 300 else 1).steps(problem, rng)
+
+    model = mixnb.MixtureClusterer(strategy=OnTheEdge()).fit(X)
+    model.set_params(strategy="em")  # the summary is of the fit, whatever is set afterwards
+    assert "found 1, 1, 1 and 1 clusters" in model.summary().facts["The choice is fragile"]
+    assert "The choice is firm" in model.fit(X).summary().facts
+
+
+def test_the_verdict_ignores_the_order_of_the_rows(rng):
+    flowers = load_iris().data
+    first, second = (mixnb.MixtureClusterer().fit(t).summary() for t in (flowers, rng.permutation(flowers)))
+    assert first.facts == second.facts
+
+
+def test_a_summary_needs_no_refit_to_succeed():
+    facts = mixnb.MixtureClusterer(12).fit(X[:12]).summary().facts
+    assert "Model" in facts and not any("choice" in name for name in facts)
