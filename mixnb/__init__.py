@@ -19,6 +19,7 @@ from mixnb.strategies.merge.strategy import Merge
 from mixnb.strategies.protocol import Problem, Run, Step
 from mixnb.strategies.rem.default import REM
 from mixnb.strategies.rem.published import PublishedREM
+from mixnb.strategies.shapes import FactorAnalysers
 
 if TYPE_CHECKING:
     from mixnb.estimators.classifier import MixtureClassifier
@@ -50,6 +51,7 @@ __all__ = [
     "ConditionalMixture",
     "ConjugatePrior",
     "DataWarning",
+    "FactorAnalysers",
     "GaussianMixture",
     "Merge",
     "MergeExplorer",

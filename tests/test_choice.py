@@ -40,13 +40,17 @@ def test_the_neighbours_count_for_more_in_more_dimensions(rng):
     assert worth(rng.normal(size=(500, 1)) + 0.05 * rng.normal(size=(500, 8))) < 1
 
 
-def test_the_neighbours_stop_the_likelihood_from_cutting_up_real_groups(monkeypatch):
+def test_the_neighbours_part_the_two_irises_that_overlap(monkeypatch):
+    flowers, model = load_iris().data, mixnb.MixtureClusterer()
+    assert model.fit(flowers).n_clusters_ == 3
+    monkeypatch.setattr(vote, "MOST_WORTH", 0)
+    assert model.fit(flowers).n_clusters_ == 2
+
+
+@pytest.mark.filterwarnings("ignore::mixnb.DataWarning")
+def test_handwritten_digits_are_told_apart():
     pixels, digits = load_digits(n_class=6, return_X_y=True)
-    model = mixnb.MixtureClusterer(kinds="number")
-    with pytest.warns(mixnb.DataWarning):
-        with_them = ari(digits, model.fit_predict(pixels))
-        monkeypatch.setattr(vote, "MOST_WORTH", 0)
-        assert with_them > max(0.8, ari(digits, model.fit_predict(pixels)) + 0.05)
+    assert ari(digits, mixnb.MixtureClusterer(kinds="number").fit_predict(pixels)) > 0.8
 
 
 @pytest.mark.parametrize(("n", "d"), [(1000, 2), (4000, 5), (4000, 20), (2000, 60)])

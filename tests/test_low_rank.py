@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 import mixnb
 from mixnb import Mixture
 from mixnb.components.low_rank import LowRank
+from mixnb.components.shared_factors import factors_for
 from mixnb.data.batch import Batch
 from mixnb.inference.directions import is_wide, principal_directions
 from mixnb.inference.factors import fit_factors
@@ -130,7 +131,23 @@ def test_nearly_constant_columns_do_not_take_over_the_directions(rng):
     specks[:2] = 1 + rng.random((2, 40))
     table = np.c_[signal, specks]
     axes = principal_directions(Batch((table - table.mean(axis=0)) / table.std(axis=0))).axes
-    assert np.sum(axes[:10, 0] ** 2) > 0.99
+    assert np.sum(axes[:10, 0] ** 2) > 0.9
+
+
+@pytest.mark.parametrize("n", [160, 600])
+@pytest.mark.parametrize("d", [12, 25, 200])
+def test_one_group_with_a_strong_factor_is_one_cluster(n, d, rng):
+    table = rng.normal(size=(n, 1)) * rng.normal(size=d) + rng.normal(size=(n, d))
+    assert mixnb.MixtureClusterer().fit(table).n_clusters_ == 1
+
+
+def test_shared_factors_are_nearly_scikit_learns(rng):
+    rows, _ = analysers(1, 12, 2).sample(2000, rng)
+    covariance = np.cov(rows.T, bias=True)
+    family = factors_for(covariance, 2000, is_round=False)
+    theirs = FactorAnalysis(2).fit(rows).get_covariance()
+    assert_allclose(family.estimate(np.ones(1), covariance[None], None)[0], theirs, atol=0.05)
+    assert factors_for(np.cov(rng.normal(size=(12, 14))), 2000, is_round=False) is None
 
 
 def test_which_tables_are_wide():

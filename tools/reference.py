@@ -18,7 +18,7 @@ from mixnb.view.summary import Summary
 GROUPS = {
     "Estimators": "MixtureClusterer MixtureDensity MixtureRegressor MixtureClassifier GaussianMixture",
     "Values": "Mixture ConditionalMixture ConjugatePrior Reduction Estimate Path Summary DataWarning",
-    "Strategies": "REM PublishedREM Merge Softmax Bounds EM Problem Step Run",
+    "Strategies": "REM PublishedREM Merge Softmax Bounds EM FactorAnalysers Problem Step Run",
     "The registry": "register get resolve names kinds",
     "Widgets": "explore REMExplorer MergeExplorer BoundsExplorer",
 }

@@ -68,17 +68,19 @@ def pass_height(ridge: Floats, lower_peak: float) -> float:
 def projected(
     rows: Batch, components: Gaussians, shares: Floats, direction: Floats, a: int, b: int
 ) -> tuple[Floats, Floats, Floats]:
-    """The rows' places with a at 0 and b at 1, their weights in the pair, and its deviations."""
+    """The rows' places with a at 0 and b at 1, their weights in the pair, and their deviations."""
     along = direction / ((components.means[b] - components.means[a]) @ direction)
     places = (rows.values - components.means[a]) @ along
-    weights = rows.row_weights * (shares[:, a] + shares[:, b])
-    return places, weights, np.sqrt(components.covariances[[a, b]] @ along @ along)
+    # The rows' own spread, since a family that is too plain for them understates it.
+    members = shares[:, [a, b]].T * rows.row_weights
+    variances = (members * (places - [[0], [1]]) ** 2).sum(axis=1) / (members.sum(axis=1) + 1e-300)
+    return places, members.sum(axis=0), np.sqrt(variances + 1e-12)
 
 # %% ../../nbs/clusters/02_ridgeline.ipynb #809c8eea
 TOUCHING = 0.01  # of the smaller one's rows; pairs that share fewer are not worth comparing
 HIGH_PASS = 0.75  # so shallow a dip is no valley
 FRAGMENT = 0.1  # of the other group's rows; the shape of so small a piece says little
-LOW_PASS = 0.2  # below this the valley is plain, and the rows need not be asked
+LOW_PASS = 0.01  # below this the valley is plain, and the rows need not be asked
 
 
 def join_components(rows: Batch, components: Gaussians) -> Ints:

@@ -82,7 +82,7 @@ class LowRank(Evaluated, Compact):
 
     def checked(self) -> LowRank:
         parts = self.weights, self.means, self.loadings, self.noise
-        shape = len(self.weights), len(self.noise)
+        shape = self.weights.size, self.noise.size
         if [part.ndim for part in parts] != [1, 2, 3, 1] or not (
             self.means.shape == self.loadings.shape[:2] == shape and self.loadings.size
         ):

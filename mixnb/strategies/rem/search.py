@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...base.checks import Ints
 from ...base.threads import in_parallel
 from ...components.families import Diagonal, Full, Spheres, Tied
 from ...components.gaussian import Gaussians
@@ -118,10 +119,11 @@ def sizes_near(k: int) -> list[int]:
 
 
 class Search(NamedTuple):
-    """Improves the `candidates`, with starts from the pruning `path` and the `hierarchy`."""
+    """Improves the `candidates`, with starts from the `path`, its `exemplars` and the `hierarchy`."""
 
     candidates: Candidates
     path: dict[int, Level]
+    exemplars: Ints
     hierarchy: Hierarchy
 
     def _stats(self, components: Gaussians) -> SufficientStats:
@@ -145,11 +147,15 @@ class Search(NamedTuple):
         return [self._stats(components) for components in starts if components.size == size]
 
     def _starts(self, size: int) -> list[SufficientStats]:
-        starts = [self._stats(self.path[size].fit.components)] if size in self.path else []
+        rows, starts = self.candidates.rows, []
+        if size in self.path:
+            starts.append(self._stats(self.path[size].fit.components))
+        elif size <= len(self.exemplars):
+            starts.append(nearest_stats(rows, rows.values[self.exemplars[:size]]))
         if size == 1:
             return starts
         if (labels := self.hierarchy.labels(size)).max() + 1 == size:
-            starts.append(stats_of_groups(self.candidates.rows, np.eye(size)[labels]))
+            starts.append(stats_of_groups(rows, np.eye(size)[labels]))
         return starts + self._adjacent_starts(size)
 
     def _pass_best_to(self, families: Iterable[int], size: int, exact: bool = False) -> None:

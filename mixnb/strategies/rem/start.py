@@ -117,12 +117,13 @@ SEARCH_TOL = 2e-4  # nats for each row; the candidates have only to be ranked
 class Start(NamedTuple):
     """What a search starts from. The `fitter` has the sample's rows in this `order`.
 
-    The exemplars on the `path` are numbers of the fitter's rows.
+    The `exemplars`, here and on the `path`, are numbers of the fitter's rows.
     """
 
     peaks: Peaks
     order: Ints
     fitter: Fitter
+    exemplars: Ints
     path: dict[int, Level]
 
 
@@ -142,4 +143,4 @@ def start_of(view: View, options: EMOptions) -> Start:
     fitter = options.configured(Fitter(rows, rule, tol=SEARCH_TOL), problem.goal)
     pruner = fitter if fitter.largest_size(3) == 3 else fitter.with_rule(family=Diagonal())
     count = max(1, pruner.largest_size(min(len(exemplars), len(rows) // ROWS_FOR_A_SHAPE)))
-    return Start(peaks, order, fitter, pruning_path(pruner, exemplars[:count]))
+    return Start(peaks, order, fitter, exemplars, pruning_path(pruner, exemplars[:count]))
