@@ -140,7 +140,9 @@ def from_descriptions() -> Iterator[Named]:
     packages = pd.DataFrame(fields).dropna().drop_duplicates("Description")
     shuffled = packages.sample(frac=1, random_state=0)
     for name, sections in SECTIONS.items():
-        chosen = shuffled[shuffled["Section"].isin(sections)].groupby("Section").head(MOST_A_SECTION)
+        chosen = (
+            shuffled[shuffled["Section"].isin(sections)].groupby("Section").head(MOST_A_SECTION)
+        )
         vectors = pd.DataFrame(embedded(chosen["Description"].tolist()))
         yield name, vectors.assign(label=chosen["Section"].to_numpy())
 

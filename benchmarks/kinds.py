@@ -1,4 +1,4 @@
-"""Columns of every kind: one group, unrelated columns, latent classes, real tables, draws and speed.
+"""Columns of every kind: one group, unrelated columns, latent classes, draws and speed.
 
 The folder holds `real/`, `forecasts/`, `clustering/` and the peers' scores. Name some of the parts
 to run only those.
@@ -271,7 +271,6 @@ PARTS = [
     one_group,
     unrelated,
     latent_classes,
-    real,
     draws,
     tails,
     predictions,

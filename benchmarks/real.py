@@ -83,7 +83,9 @@ if __name__ == "__main__":
     parser.add_argument("--ablate", action="store_true", help="leave out each step in turn")
     parser.add_argument("--peers", help="a CSV of other peers' recorded scores, by table and kind")
     options = parser.parse_args()
-    score = told_the_size if options.given else without_each_step if options.ablate else told_nothing
+    score = (
+        told_the_size if options.given else without_each_step if options.ablate else told_nothing
+    )
     chosen = [own for own in tables(options.folder) if own[0] in (options.given or own[:1])]
     for _, table in chosen[:6]:  # compiles
         by_mixnb(table.drop(columns="label").head(300))

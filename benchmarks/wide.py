@@ -15,7 +15,10 @@ N_GROUPS, N_FACTORS = 8, 6
 
 def measured(d: int, components: str | None) -> dict[str, object]:
     rng = np.random.default_rng(0)
-    means, loadings = rng.normal(0, 0.4, (N_GROUPS, d)), rng.normal(0, 0.3, (N_GROUPS, d, N_FACTORS))
+    means, loadings = (
+        rng.normal(0, 0.4, (N_GROUPS, d)),
+        rng.normal(0, 0.3, (N_GROUPS, d, N_FACTORS)),
+    )
     truth = mixnb.Mixture.low_rank(np.ones(N_GROUPS), means, loadings, np.ones(d))
     X = truth.sample(5000, random_state=0)
     model = mixnb.MixtureClusterer(components=components, progress=False)

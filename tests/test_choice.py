@@ -15,9 +15,15 @@ from mixnb.strategies.rem.neighbours import Neighbours, hierarchy_of
 
 
 def test_cohesion_is_the_slow_sum(rng):
-    rows, labels, weights = rng.normal(size=(90, 3)), rng.integers(3, size=90), rng.uniform(1, 3, 90)
+    rows, labels, weights = (
+        rng.normal(size=(90, 3)),
+        rng.integers(3, size=90),
+        rng.uniform(1, 3, 90),
+    )
     near = np.argsort(np.linalg.norm(rows[:, None] - rows, axis=2))[:, 1:11]
-    cut = np.average([np.mean(labels[own] != labels[i]) for i, own in enumerate(near)], weights=weights)
+    cut = np.average(
+        [np.mean(labels[own] != labels[i]) for i, own in enumerate(near)], weights=weights
+    )
     chance = np.average(labels[:, None] != labels, weights=np.outer(weights, weights))
     assert Neighbours.of(Batch(rows, weights)).cohesion(labels) == pytest.approx(chance - 2 * cut)
 
@@ -40,24 +46,21 @@ def test_the_neighbours_count_for_more_in_more_dimensions(rng):
     assert worth(rng.normal(size=(500, 1)) + 0.05 * rng.normal(size=(500, 8))) < 1
 
 
-def test_the_neighbours_part_the_two_irises_that_overlap(monkeypatch):
-    flowers, model = load_iris().data, mixnb.MixtureClusterer()
-    assert model.fit(flowers).n_clusters_ == 3
-    monkeypatch.setattr(vote, "MOST_WORTH", 0)
-    assert model.fit(flowers).n_clusters_ == 2
-
-
 @pytest.mark.filterwarnings("ignore::mixnb.DataWarning")
-def test_handwritten_digits_are_told_apart():
-    pixels, digits = load_digits(n_class=6, return_X_y=True)
-    assert ari(digits, mixnb.MixtureClusterer(kinds="number").fit_predict(pixels)) > 0.8
+def test_the_neighbours_help_to_tell_handwritten_digits_apart(monkeypatch):
+    (pixels, digits), model = load_digits(return_X_y=True), mixnb.MixtureClusterer(kinds="number")
+    with_them = ari(digits, model.fit_predict(pixels))
+    monkeypatch.setattr(vote, "MOST_WORTH", 0)
+    assert with_them > 0.7 > ari(digits, model.fit_predict(pixels))
 
 
 @pytest.mark.parametrize(("n", "d"), [(1000, 2), (4000, 5), (4000, 20), (2000, 60)])
 def test_a_separate_group_of_half_a_percent_is_found(n, d, rng):
     groups = np.where(np.arange(n) < n // 200, 2, np.arange(n) % 2)
     centres = np.linalg.qr(rng.normal(size=(d, d)))[0][:2] * [[8], [14]]
-    labels = mixnb.MixtureClusterer().fit_predict(np.r_[[0 * centres[0]], centres][groups] + rng.normal(size=(n, d)))
+    labels = mixnb.MixtureClusterer().fit_predict(
+        np.r_[[0 * centres[0]], centres][groups] + rng.normal(size=(n, d))
+    )
     assert ari(groups == 2, labels == labels[0]) == 1 and ari(groups, labels) > 0.99
 
 
@@ -82,7 +85,9 @@ def test_a_choice_that_few_rows_decide_is_called_fragile():
 
 def test_the_verdict_ignores_the_order_of_the_rows(rng):
     flowers = load_iris().data
-    first, second = (mixnb.MixtureClusterer().fit(t).summary() for t in (flowers, rng.permutation(flowers)))
+    first, second = (
+        mixnb.MixtureClusterer().fit(t).summary() for t in (flowers, rng.permutation(flowers))
+    )
     assert first.facts == second.facts
 
 

@@ -103,7 +103,11 @@ def test_em_ends_where_a_general_optimiser_does(gaps, rng):
 def test_blocks_and_weights_give_the_plain_fit():
     centres, times = np.array([[1.0, 0], [11, 0]]), 1 + np.arange(500) % 3
     repeated = ROWS[:500].repeat(times, axis=0)
-    sources = Source(repeated), Source(da.from_array(repeated, (300, 2))), Source(ROWS[:500], 1.0 * times)
+    sources = (
+        Source(repeated),
+        Source(da.from_array(repeated, (300, 2))),
+        Source(ROWS[:500], 1.0 * times),
+    )
     first, *others = (fit_t(rows, centres, Tied) for rows in sources)
     for other in others:
         assert other.dof == pytest.approx(first.dof)

@@ -58,7 +58,7 @@ class Directions(NamedTuple):
 MOST_COLUMNS_SEARCHED = 32  # up to here, real tables score better in their own columns
 ROWS_FOR_A_COLUMN = 4  # with fewer, the rows cannot fix a covariance over every column
 MOST_DIRECTIONS = 20  # room for as many groups; more add noise to the distances, and time
-ROWS_FOR_A_DIRECTION = 8
+ROWS_FOR_A_DIRECTION = 5  # with fewer, a direction follows single rows
 LEAST_NOISE_SHARE = 1e-6  # of the leading variance; a direction with less holds only rounding error
 
 

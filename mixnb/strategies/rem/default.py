@@ -58,7 +58,8 @@ class REM(EMOptions):
     subspace : bool
         Whether the clusters of a wide table are sought along its principal directions.
     sample_size : int
-        The most distinct rows that the search looks at, or 12,000 if they show very many peaks.
+        The most distinct rows that the search looks at: half as many in a wide table, and 12,000 if
+        they show very many peaks.
     screen : bool
         Whether columns that look like noise are left out of the search.
     tails : bool

@@ -24,7 +24,7 @@ from ...kernels.neighbours import nearest
 # %% ../../../nbs/strategies/rem/07_neighbours.ipynb #a9910ae6
 N_NEIGHBOURS = 10  # enough to hold a group together, and fewer than most groups have rows
 ROWS_FOR_A_NEIGHBOUR = 8  # in a small table, ten neighbours would reach across every gap
-CUT_COST = 2
+CUT_COST = 2  # with 3, real groups that overlap as much as two of the irises are not parted
 
 
 class Neighbours(NamedTuple):

@@ -71,6 +71,9 @@ def view_of(problem: Problem, size: int, *, screen: bool = True, subspace: bool 
         directions = principal_directions(sample)
         along = replace(problem, rows=Source.of(directions.project(sample)))
         count = along.rows.n_columns
+        size = max(
+            size // 2, least
+        )  # a pass in twenty columns is dear, and half finds the same groups
         return View(
             along, working_sample(along.rows, size), size, directions.lift, d * count, count
         )
