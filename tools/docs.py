@@ -2,19 +2,23 @@
 
 import argparse
 import hashlib
+import multiprocessing
 import re
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import nbformat
+from execnb.shell import CaptureShell
 from nbclient import NotebookClient
+from nbformat.v4.rwbase import rejoin_lines
 from reference import write_reference
 
 ROOT = Path(__file__).resolve().parent.parent
 SITE = ROOT / "build" / "site"
+PRELOADED = ["execnb.shell", "matplotlib.pyplot", "mixnb.view.explore", "nbclient", "sklearn.datasets"]
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -23,11 +27,26 @@ def keeps_outputs(notebook: Path) -> bool:
     return notebook.stem == "index" or notebook.parent.name == "tutorials"
 
 
-def execute(path: Path) -> None:
-    """Run a notebook in place. Widgets need a kernel, so their outputs are dropped."""
+def in_kernel(path: Path) -> None:
+    """Run a notebook in place, as a reader would."""
     notebook = nbformat.read(path, as_version=4)
     options = {"record_timing": False, "store_widget_state": False, "timeout": 600}
     NotebookClient(notebook, extra_arguments=["--log-level=ERROR"], **options).execute()
+    write_tidily(notebook, path)
+
+
+def in_process(path: Path) -> None:
+    """Run a notebook in place, in this process, which must be used for nothing else."""
+    notebook, shell = nbformat.read(path, as_version=4), CaptureShell()
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        cell.outputs = nbformat.from_dict([dict(output) for output in shell.run(cell.source)])
+        if shell.exc:
+            raise RuntimeError(f"{path.name} failed in this cell:\n{cell.source}") from shell.exc
+    write_tidily(rejoin_lines(notebook), path)
+
+
+def write_tidily(notebook: nbformat.NotebookNode, path: Path) -> None:
+    """Write a notebook that has been run. Widgets need a kernel, so their outputs are dropped."""
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
         for output in (output for output in cell.outputs if output.get("name") == "stderr"):
             # Keep a warning's words, and drop the temporary file that raised it.
@@ -80,8 +99,14 @@ def refresh(notebooks: list[Path]) -> None:
 def run(*, stored: bool) -> list[Path]:
     """Stage the notebooks, and run either those that store their outputs or all the others."""
     notebooks = stage()
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(execute, [path for path in notebooks if keeps_outputs(path) == stored]))
+    # A kernel for each of the many modules would spend most of its time on the same imports.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(PRELOADED)
+    chosen = [path for path in notebooks if keeps_outputs(path) == stored]
+    with ProcessPoolExecutor(2, context, max_tasks_per_child=1) as pool:
+        runs = [pool.submit(in_kernel if stored else in_process, path) for path in chosen]
+    if failures := [run.exception() for run in runs if run.exception()]:
+        raise ExceptionGroup("Some notebooks failed.", failures)
     return notebooks
 
 

@@ -29,10 +29,14 @@ MOST_TRIMMED = 1000  # keeps what a fold carries small
 def _ends(count: int, block: Batch, _: int) -> tuple[Floats, Floats]:
     """Each column's `count` least values, then the same of its negative, and their weights."""
     live = block if block.weights is None else block.subset(block.weights > 0)
-    columns = np.ascontiguousarray(live.raw.T, np.float64)
+    columns = np.array(live.raw.T, np.float64, order="C")
+    if block.weights is None and len(live) > 2 * count:  # much the quickest way
+        columns.partition(count, axis=1)
+        least = columns[:, :count].copy()
+        columns *= -1
+        columns.partition(count, axis=1)
+        return np.r_[least, columns[:, :count]], np.ones((2 * len(columns), count))
     both = np.r_[columns, -columns]
-    if block.weights is None and len(live) > count:  # much the quickest way
-        return np.partition(both, count, axis=1)[:, :count].copy(), np.ones((len(both), count))
     return _least(count, both, np.broadcast_to(live.row_weights, both.shape))
 
 

@@ -135,7 +135,10 @@ class Sample(Batch):
 
 def snapped(values: Floats, bits: int = 30) -> Floats:
     """On a very fine grid, so that the rounding left by a change of units cannot break a tie."""
-    return np.round(values * 2.0**bits) / 2.0**bits
+    result = values * 2.0**bits
+    np.round(result, out=result)
+    result /= 2.0**bits
+    return result
 
 
 def distinct_sample(rows: Rows, size: int) -> Sample:

@@ -21,15 +21,18 @@ from ..components.protocol import plain_evaluation
 from ..data.batch import Batch, Rows
 from .criteria import Evidence
 from .em import gains_under, run_em
-from ..kernels.m_step import EMPTY_COUNT
 
 # %% ../../nbs/inference/23_factors.ipynb #9264b5ba
 class FactorStats(NamedTuple):
-    """`grams` (K, d or 1, q+1, q+1), `crosses` (K, d, q+1), and the columns' summed `squares` (d,)."""
+    """The sums G, b, and the columns' `squares` (d,). `moments` (K, q+1, q+1) is G over every row.
+
+    The `grams` G are (K, d, q+1, q+1), or (K, 1, q+1, q+1) if there are no gaps. The `crosses` b are
+    (K, d, q+1).
+    """
 
     log_likelihood: float
     entropy: float
-    counts: Floats
+    moments: Floats
     grams: Floats
     crosses: Floats
     squares: Floats
@@ -47,16 +50,16 @@ def _piece_stats(components: LowRank, piece: Batch) -> FactorStats:
     inputs = np.concatenate([factors, np.ones((*shares.shape, 1))], axis=2)
     weighted = inputs * members[:, :, None]
     spreads = np.pad(covariances, [(0, 0), (0, 0), (0, 1), (0, 1)])
+    moments = weighted.transpose(1, 2, 0) @ inputs.transpose(1, 0, 2)
+    moments += np.einsum("ik,ikfg->kfg", members, spreads, optimize=True)
+    grams = moments[None]
     if piece.has_gaps:
         products = weighted[..., None] * inputs[:, :, None] + members[..., None, None] * spreads
         grams = np.tensordot(seen, products, (0, 0))
-    else:
-        products = weighted.transpose(1, 2, 0) @ inputs.transpose(1, 0, 2)
-        grams = products + members.sum(axis=0)[:, None, None] * spreads
     crosses = np.tensordot(cells, weighted, (0, 0))
     scores = float(weights @ log_density), -float(weights @ np.log1p(-doubt))
     sums = grams.swapaxes(0, 1), crosses.swapaxes(0, 1), weights @ cells**2
-    return FactorStats(*scores, members.sum(axis=0), *sums)
+    return FactorStats(*scores, moments, *sums)
 
 
 def factor_stats(components: LowRank, batch: Batch, _: int = 0) -> FactorStats:
@@ -76,10 +79,15 @@ def improved(components: LowRank, stats: FactorStats, floor: Floats) -> LowRank:
     n_seen = stats.grams[..., -1, -1].sum(axis=0)
     noise = np.maximum(components.noise * left_over / (n_seen + RIDGE_ROWS), floor)
     coefficients *= np.sqrt(components.noise)[:, None]
-    weights = (stats.counts + EMPTY_COUNT) / stats.counts.sum()
-    return LowRank(
-        weights, components.origin + coefficients[..., -1], coefficients[..., :-1], noise
+
+    counts = stats.moments[:, -1, -1] + RIDGE_ROWS
+    moments = (stats.moments + RIDGE_ROWS * np.eye(stats.moments.shape[1])) / counts[:, None, None]
+    centres = moments[:, :-1, -1:]
+    means = components.origin + (coefficients @ moments[:, :, -1:])[..., 0]
+    loadings = coefficients[..., :-1] @ np.linalg.cholesky(
+        moments[:, :-1, :-1] - centres @ centres.mT
     )
+    return LowRank(counts / counts.sum(), means, loadings, noise)
 
 
 def fit_factors(

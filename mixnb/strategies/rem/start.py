@@ -136,7 +136,7 @@ def start_of(view: View, options: EMOptions) -> Start:
     rows = sample.subset(order)
     exemplars = np.argsort(order)[top]
     if problem.goal == "clusters":
-        floor = spacing_floor(rows)
+        floor = spacing_floor(rows) + view.blur
     else:
         floor = rounding_floor(rows.recorded_cells, problem.n_given)
     rule = MaximumLikelihood(Full(), floor, pooled_rows=1)

@@ -18,13 +18,21 @@ from ...components.gaussian import Gaussians
 from ...components.protocol import Components
 from ...data.sampling import Sample, working_sample
 from ...data.source import Source
-from ...inference.directions import is_wide, principal_directions, wide_sample
+from mixnb.inference.directions import (
+    MOST_COLUMNS_SEARCHED,
+    is_wide,
+    principal_directions,
+    wide_sample,
+)
 from ..protocol import Problem
 from .columns import uninformative_columns
 
 # %% ../../../nbs/strategies/rem/05_view.ipynb #e1da5b15
 class View(NamedTuple):
-    """A `problem` as the search sees it, a `sample` drawn at some `size`, and the way back."""
+    """A `problem` as the search sees it, a `sample` drawn at some `size`, and the way back.
+
+    `blur` is a variance that is added to the floor of every column.
+    """
 
     problem: Problem
     sample: Sample
@@ -33,6 +41,7 @@ class View(NamedTuple):
     cells_a_component: int
     n_directions: int | None = None
     noise_columns: Ints | None = None
+    blur: float = 0.0
 
     @property
     def is_turned(self) -> bool:
@@ -59,7 +68,9 @@ def view_of(problem: Problem, size: int, *, screen: bool = True, subspace: bool 
     wide = for_clusters and subspace and is_wide(rows.total, d)
     sample = wide_sample(rows) if wide else working_sample(rows, size)
 
-    kept = ~uninformative_columns(sample, rows) if for_clusters and screen else np.ones(d, bool)
+    kept = np.ones(d, bool)
+    if for_clusters and screen:
+        kept = ~uninformative_columns(sample, rows, MOST_COLUMNS_SEARCHED)
     if 0 < kept.sum() < d and not is_wide(rows.total, kept.sum()):
         narrow = replace(rows, coordinates=rows.units.take(kept))
         if len(few := working_sample(narrow, size)) >= least:
@@ -71,10 +82,17 @@ def view_of(problem: Problem, size: int, *, screen: bool = True, subspace: bool 
         directions = principal_directions(sample)
         along = replace(problem, rows=Source.of(directions.project(sample)))
         count = along.rows.n_columns
+        blur = directions.noise * d / len(sample)
         size = max(
             size // 2, least
         )  # a pass in twenty columns is dear, and half finds the same groups
         return View(
-            along, working_sample(along.rows, size), size, directions.lift, d * count, count
+            along,
+            working_sample(along.rows, size),
+            size,
+            directions.lift,
+            d * count,
+            count,
+            blur=blur,
         )
     return View(problem, sample, size, lambda components: components, d * d)
