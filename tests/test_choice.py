@@ -64,6 +64,13 @@ def test_a_separate_group_of_half_a_percent_is_found(n, d, rng):
     assert ari(groups == 2, labels == labels[0]) == 1 and ari(groups, labels) > 0.99
 
 
+@pytest.mark.parametrize(("n", "d"), [(2000, 30), (20_000, 30), (20_000, 60)])
+def test_a_small_group_is_found_though_no_one_column_shows_it(n, d, rng):
+    is_apart = np.arange(n) < n // 200
+    table = rng.normal(size=(n, d)) + 12 / d**0.5 * is_apart[:, None]
+    assert ari(is_apart, mixnb.MixtureClusterer().fit_predict(table)) == 1
+
+
 def test_clear_clusters_are_called_firm():
     model = mixnb.MixtureClusterer().fit(X)
     assert "found 3, 3, 3 and 3 clusters" in model.summary().facts["The choice is firm"]

@@ -103,6 +103,10 @@ def test_any_strategy_can_finish_in_factor_analysers(strategy):
     assert model.score(WIDE) > Mixture.of(analysers(3, 120, 2)).logpdf(WIDE).mean()
 
 
+def test_factor_analysers_keep_the_history_of_the_search():
+    assert mixnb.MixtureClusterer(components="factor").fit(WIDE).plot("decision").collections
+
+
 def test_the_number_of_factors_can_be_given():
     model = mixnb.MixtureDensity(3, components=mixnb.FactorAnalysers(5))
     assert model.fit(WIDE).mixture_.components().loadings.shape == (3, 120, 5)

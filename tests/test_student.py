@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.optimize import minimize
+from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score as ari
 from support import random_mixture
 
@@ -133,3 +134,18 @@ def test_a_density_of_t_components_keeps_its_false_alarm_rate():
 
 def test_a_given_size_is_kept():
     assert mixnb.MixtureClusterer(3, strategy="em", components="student").fit(ROWS).n_clusters_ == 3
+
+
+@pytest.mark.parametrize(("n", "d"), [(300, 33), (100, 30), (200, 100)])
+def test_t_components_keep_the_groups_of_a_wide_table(n, d, rng):
+    groups = np.arange(n) % 3
+    table = 4 * rng.normal(size=(3, d))[groups] + rng.normal(size=(n, d))
+    assert ari(groups, mixnb.MixtureClusterer(components="student").fit_predict(table)) == 1
+
+
+def test_light_tails_leave_the_strategys_size_alone():
+    assert mixnb.MixtureClusterer(components="student").fit(load_iris().data).n_clusters_ == 3
+
+
+def test_the_summary_says_when_gaussians_are_layers_of_t_components():
+    assert "layers of Student t's" in mixnb.MixtureClusterer().fit(ROWS).summary().facts["Model"]

@@ -18,7 +18,13 @@ from reference import write_reference
 
 ROOT = Path(__file__).resolve().parent.parent
 SITE = ROOT / "build" / "site"
-PRELOADED = ["execnb.shell", "matplotlib.pyplot", "mixnb.view.explore", "nbclient", "sklearn.datasets"]
+PRELOADED = [
+    "execnb.shell",
+    "matplotlib.pyplot",
+    "mixnb.view.explore",
+    "nbclient",
+    "sklearn.datasets",
+]
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 

@@ -204,7 +204,9 @@ def as_gaussians(components: object) -> Gaussians:
     if isinstance(components, Compact):
         return components.dense()
     if not isinstance(components, Gaussians):
-        raise ValueError(f"This needs Gaussians, not {type(components).__name__}.")
+        raise ValueError(
+            f"This needs Gaussians, not {type(components).__name__}. Fit without components= to have them."
+        )
     return components
 
 

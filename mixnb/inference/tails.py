@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['DOF_STEPS', 'DOF_RANGE', 'FIRST_DOF', 'TailStats', 'tail_stats', 'as_gaussian_stats', 'next_dof', 'TailFitter',
-           'with_tails']
+__all__ = ['DOF_STEPS', 'DOF_RANGE', 'HEAVY_TAILS', 'FIRST_DOF', 'TailStats', 'tail_stats', 'as_gaussian_stats', 'next_dof',
+           'TailFitter', 'with_tails']
 
 # %% ../../nbs/inference/21_tails.ipynb #42f73cf4
 import math
@@ -83,6 +83,7 @@ def _pulled_sums(scales: Gaussians, batch: Batch, shares: Floats, pulls: Floats)
 
 # %% ../../nbs/inference/21_tails.ipynb #cf740ad4
 DOF_RANGE = 2.2, 200.0  # from a covariance that is just finite to a t that is as good as Gaussian
+HEAVY_TAILS = 8  # degrees of freedom; a t with more gives much the same partition as a Gaussian
 FIRST_DOF = 6.0  # heavy enough that far rows do not pull the first steps
 
 

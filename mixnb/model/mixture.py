@@ -21,7 +21,7 @@ from ..components.gaussian import Gaussians, gaussians_from
 from ..components.low_rank import LowRank
 from ..components.mixed import Mixed
 from ..components.protocol import Components
-from ..components.student import Students
+from ..components.student import MOST_DOF, Students
 from ..data.tables import Names
 from ..data.units import Units
 from .conditioning import Conditioning
@@ -99,7 +99,8 @@ class Mixture(Shape, Conditioning, Reducible, Exchange):
         exact only for Gaussians refuses it.
         """
         return cls.of(
-            Students(gaussians_from(weights, means, scales), check_number("dof", dof)), columns
+            Students(gaussians_from(weights, means, scales), check_number("dof", dof, 2, MOST_DOF)),
+            columns,
         )
 
     @classmethod

@@ -146,6 +146,8 @@ class Step:
         Whether the table was only a few repeated points, so that no strategy ran.
     noise_share : float
         The share of the rows that a flat background took.
+    dof : float
+        If finite, the degrees of freedom of the Student t's that were fitted.
     """
 
     mixture: Mixture | ConditionalMixture
@@ -166,6 +168,7 @@ class Step:
     pruned: Pruned | None = None
     is_points: bool = False
     noise_share: float = 0.0
+    dof: float = math.inf
 
     def __post_init__(self) -> None:
         is_wrong = {
@@ -215,6 +218,7 @@ class Step:
             family=fit.family,
             run=run,
             noise_share=noise_share,
+            dof=fit.dof,
         )
 
     @property

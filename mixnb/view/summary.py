@@ -91,6 +91,9 @@ def model_facts(path: Path) -> dict[str, str]:
     model = counted(step.mixture.n_components, f"{shape} component")
     if step.family is not None:
         model += f", family {registry.name_of('covariance', step.family)}"
+    if np.isfinite(step.dof):
+        layers = "" if isinstance(components, Students) else "as layers of Student t's "
+        model += f", {layers}with {step.dof:.3g} degrees of freedom"
     if step.n_averaged > 1:
         model += f", from an average of {step.n_averaged} fits"
     if step.n_directions:

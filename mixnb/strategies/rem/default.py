@@ -48,11 +48,12 @@ class REM(EMOptions):
     Parameters
     ----------
     criterion : name or Criterion
-        The score that models are compared by.
+        The likelihood's part in a candidate's merit. The search averages it with BIC, and clusters
+        of a size that the user gave may be chosen by AIC.
     families : sequence of names or Family
         The covariance families to try, the plainest first. "EEE" brings its low-rank form with it.
     vote : bool
-        If False, the criterion alone chooses among the candidates.
+        If False, the candidate that is best by the criterion wins. Merit still steers the search.
     join : bool
         If False, every component is a cluster.
     subspace : bool
