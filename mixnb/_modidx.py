@@ -2585,6 +2585,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                'mixnb/strategies/rem/view.py'),
                                            'mixnb.strategies.rem.view.View.is_turned': ( 'strategies/rem/view.html#view.is_turned',
                                                                                          'mixnb/strategies/rem/view.py'),
+                                           'mixnb.strategies.rem.view.along_directions': ( 'strategies/rem/view.html#along_directions',
+                                                                                           'mixnb/strategies/rem/view.py'),
                                            'mixnb.strategies.rem.view.beside_noise': ( 'strategies/rem/view.html#beside_noise',
                                                                                        'mixnb/strategies/rem/view.py'),
                                            'mixnb.strategies.rem.view.view_of': ( 'strategies/rem/view.html#view_of',

@@ -149,3 +149,8 @@ def test_light_tails_leave_the_strategys_size_alone():
 
 def test_the_summary_says_when_gaussians_are_layers_of_t_components():
     assert "layers of Student t's" in mixnb.MixtureClusterer().fit(ROWS).summary().facts["Model"]
+
+
+def test_without_joins_every_component_is_a_cluster():
+    model = mixnb.MixtureClusterer(strategy=mixnb.REM(join=False)).fit(ROWS)
+    assert model.mixture_.n_components == model.n_clusters_

@@ -184,9 +184,8 @@ class Finisher:
 
 
 RECORDED_CELLS = 8e6  # of covariances over the hidden values: 64 MB
-MOST_COPIES = (
-    5000  # rows that patterns with no exact cell are spread over; enough to fill five folds
-)
+# Rows that patterns with no exact cell are spread over; enough to fill five folds.
+MOST_COPIES = 5000
 
 
 def recorded_steps(search: Path, coding: Coding, names: Names) -> tuple[list[Step], Step]:

@@ -81,10 +81,8 @@ class StudentT:
         # A family that suited a few directions may be far too rich for every column.
         plain: list[Family | None] = [Spheres(), Diagonal(), Proportional()]
         families = plain if start.n_directions else [start.family]
-        floor, gaussians = (
-            rounding_floor(sample.recorded_cells),
-            as_gaussians(start.mixture.components()),
-        )
+        floor = rounding_floor(sample.recorded_cells)
+        gaussians = as_gaussians(start.mixture.components())
         fitters = [self._fitter(sample, family, floor) for family in families]
         fits = [(own, own.run(own.expect(gaussians))) for own in fitters]
         fitter, fit = min(fits, key=lambda pair: round(bic(pair[1].evidence), 6))
@@ -108,9 +106,7 @@ class StudentT:
 
 # %% ../../nbs/strategies/10_shapes.ipynb #666cb18c
 FACTOR_COUNTS = 1, 2, 4, 8, 16
-LEAST_UNEXPLAINED = (
-    1e-4  # of a column's variance, or a factor could copy a column and gain without limit
-)
+LEAST_UNEXPLAINED = 1e-4  # of a column's variance, or a factor could copy a column exactly
 
 
 def with_factors(components: Components, count: int, floor: Floats) -> LowRank:

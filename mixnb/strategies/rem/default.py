@@ -55,7 +55,7 @@ class REM(EMOptions):
     vote : bool
         If False, the candidate that is best by the criterion wins. Merit still steers the search.
     join : bool
-        If False, every component is a cluster.
+        If False, every component is a cluster, and so no Student t is tried.
     subspace : bool
         Whether the clusters of a wide table are sought along its principal directions.
     sample_size : int
@@ -109,9 +109,8 @@ def families_for(view: View, floor: Floats, rem: REM) -> Sequence[Family]:
         plainest = {family.n_parameters(2, 1): family for family in reversed(families)}
         return list(reversed(plainest.values()))
     if view.is_turned:
-        families = [
-            own for own in families if not own.diagonal or own.n_parameters(1, 2) == 1
-        ] or families
+        turnable = [own for own in families if not own.diagonal or own.n_parameters(1, 2) == 1]
+        families = turnable or families
     if view.problem.goal != "clusters" or Tied() not in families:
         return families
     covariance = view.sample.moments[1] + np.diag(floor)
@@ -129,7 +128,7 @@ def search_from(start: Start, view: View, rem: REM) -> Search:
     hierarchy = hierarchy_of(neighbours, start.peaks.fine.take(start.order))
     search = Search(Candidates(fitters, judge), start.path, start.exemplars, hierarchy)
     search.run(start.peaks.likely_size)
-    if rem.tails and not rem.noise and view.problem.goal == "clusters":
+    if rem.tails and rem.join and not rem.noise and view.problem.goal == "clusters":
         search.try_tails()
     return search
 

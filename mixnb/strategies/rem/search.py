@@ -34,9 +34,8 @@ from .vote import Judge
 ROWS_FOR_A_CLUSTER = 3  # for each component; a cluster needs about that many distinct rows
 THREADED_WORK = 1e6  # with less in a pass, threads would only wait for the interpreter
 REACH = 4  # in units of Z: the most that cohesion usually makes up
-LEAST_REACH = (
-    40  # in the score, for few columns, where Z is small beside what a better start can gain
-)
+# In the score, for few columns, where Z is small beside what a better start can gain.
+LEAST_REACH = 40
 
 
 class Candidates:
