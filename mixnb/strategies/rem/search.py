@@ -105,14 +105,8 @@ class Candidates:
             self.fits[family, fit.size], self.merits[family, fit.size] = fit, merit
 
 # %% ../../../nbs/strategies/rem/09_search.ipynb #aa41e56e
-PROBED_SIZES = (
-    2,
-    3,
-    4,
-    6,
-    8,
-    12,
-)  # so close that one or two visits lead from the best to any size between
+# So close that one or two visits lead from the best of these to any size between.
+PROBED_SIZES = 2, 3, 4, 6, 8, 12
 N_LEADERS = 2  # families that fit every start; it is cheaper for the rest to go on from the best
 N_K_MEANS = 5  # runs, which cost little beside the fits that follow
 TAIL_PATIENCE = 1  # in merit; the tails may have taken two components, and dropping one may not pay
