@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Whitened', 'FactorsGiven', 'factors_given', 'LowRank']
+__all__ = ['count_loadings', 'Whitened', 'FactorsGiven', 'factors_given', 'LowRank']
 
 # %% ../../nbs/components/15_low_rank.ipynb #0dc85ac4
 import math
@@ -23,6 +23,11 @@ from ..data.batch import Batch
 from ..data.units import Units
 
 # %% ../../nbs/components/15_low_rank.ipynb #2cc60e69
+def count_loadings(d: int, q: int) -> int:
+    """The free numbers in W. Turning the factors among themselves changes nothing, so some are not."""
+    return d * q - q * (q - 1) // 2
+
+
 class Whitened(NamedTuple):
     """Centred `cells` (n, d) in deviations of the noise, with 0 for a gap, and which are `seen` (n or 1, d)."""
 

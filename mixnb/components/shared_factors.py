@@ -14,6 +14,7 @@ import numpy as np
 
 from ..base.checks import Floats
 from .families import Family, Full
+from .low_rank import count_loadings
 
 # %% ../../nbs/components/16_shared_factors.ipynb #7a6cc7a9
 NOISE_ROUNDS = 3  # from so good a first guess, more would hardly raise the likelihood
@@ -39,17 +40,15 @@ class SharedFactors:
             noise = np.full(len(pooled), np.linalg.eigvalsh(pooled)[: -self.count].mean())
             explained = self._explained(pooled, noise)
         else:
-            noise = least = (
-                0.5 / np.linalg.inv(pooled).diagonal()
-            )  # half of what no column can explain
+            unexplained = 1 / np.linalg.inv(pooled).diagonal()  # by the other columns
+            noise = least = unexplained / 2
             for _ in range(NOISE_ROUNDS):
                 explained = self._explained(pooled, noise)
                 noise = np.maximum((pooled - explained).diagonal(), least)
         return np.tile(explained + np.diag(noise), (len(counts), 1, 1))
 
     def n_parameters(self, n_components: int, d: int) -> int:
-        n_turns = self.count * (self.count - 1) // 2
-        return d * self.count - n_turns + (1 if self.is_round else d)
+        return count_loadings(d, self.count) + (1 if self.is_round else d)
 
 # %% ../../nbs/components/16_shared_factors.ipynb #87e3f8f5
 FACTORS_TRIED = 1, 2, 3, 4, 6, 8

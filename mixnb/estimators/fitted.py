@@ -65,9 +65,8 @@ def redundant_columns(rows: Rows, sample: Batch) -> list[int]:
     """The columns of standardised rows that are exact combinations of earlier ones."""
     d = rows.n_columns
     complete = np.flatnonzero(np.isfinite(sample.cells).all(axis=1))
-    if (
-        not 0 < d <= MOST_CHECKED or len(complete) < 2 * d + 2
-    ):  # with fewer rows, columns agree by accident
+    # With too few complete rows, columns agree by accident.
+    if not 0 < d <= MOST_CHECKED or len(complete) < 2 * d + 2:
         return []
     # A few rows can rule out a combination, but only all of them can confirm it.
     n_few = FEW_ROWS + FEW_ROWS_A_COLUMN * d

@@ -14,6 +14,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ..base.checks import Floats, Ints
 from ..data.batch import Batch
+from .resampling import shared_rows
 
 # %% ../../nbs/estimators/18_fragility.ipynb #dbb581f4
 N_REFITS = 4  # enough to catch a toss-up nine times in ten, and each costs a fit
@@ -30,8 +31,7 @@ class Refits(NamedTuple):
 
 def share_staying(first: Ints, second: Ints, weights: Floats) -> float:
     """The share of the rows on which two labellings (n,) agree, when their clusters are best paired."""
-    both = np.zeros((first.max() + 1, second.max() + 1))
-    np.add.at(both, (first, second), weights)
+    both = shared_rows(first, second, weights, first.max() + 1)
     return float(both[linear_sum_assignment(both, maximize=True)].sum() / both.sum())
 
 

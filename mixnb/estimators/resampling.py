@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Streams', 'MOST_SIMULATED', 'RECOVERED', 'in_fixed_order', 'refits', 'intervals', 'RatioTest', 'ratio_test',
-           'stability']
+           'shared_rows', 'stability']
 
 # %% ../../nbs/estimators/13_resampling.ipynb #83f38bd6
 import warnings
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..base.checks import Floats
+from ..base.checks import Floats, Ints
 from ..base.threads import in_parallel
 from ..components.gaussian import Gaussians
 from ..data.outliers import without_outliers
@@ -131,6 +131,13 @@ def ratio_test(
 RECOVERED = 0.75  # the index above which Hennig counts a cluster as found again
 
 
+def shared_rows(first: Ints, second: Ints, weights: Floats, size: int) -> Floats:
+    """The weight that each of the `first` labelling's `size` clusters shares with each of the `second`'s."""
+    both = np.zeros((size, second.max() + 1))
+    np.add.at(both, (first, second), weights)
+    return both
+
+
 def stability(model: Any, unfitted: Any, rows: Source, streams: Streams) -> pd.DataFrame:
     """For each of a clusterer's clusters, its mean Jaccard index, and how often it was recovered."""
     labels = model.predict(rows.raw)
@@ -140,8 +147,7 @@ def stability(model: Any, unfitted: Any, rows: Source, streams: Streams) -> pd.D
         weights = np.minimum(_resampled(rows, rng).weights, rows.weights)
         with warnings.catch_warnings(action="ignore"):
             other = unfitted.fit(rows.raw, sample_weight=weights)
-        both = np.zeros((model.n_clusters_, other.n_clusters_))
-        np.add.at(both, (labels, other.labels_), rows.weights)
+        both = shared_rows(labels, other.labels_, rows.weights, model.n_clusters_)
         either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
         matches[i] = (both / np.maximum(either, 1e-300)).max(axis=1)
     columns = {"stability": matches.mean(axis=0), "recovered": (matches > RECOVERED).mean(axis=0)}

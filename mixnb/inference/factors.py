@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.checks import Floats
-from ..components.low_rank import LowRank
+from ..components.low_rank import LowRank, count_loadings
 from ..components.protocol import plain_evaluation
 from ..data.batch import Batch, Rows
 from .criteria import Evidence
@@ -107,6 +107,5 @@ def fit_factors(
     fit, stats, _, _ = run_em(
         expect(start), expect, maximise, stop, n=rows.total, max_iter=max_iter
     )
-    n_turns = q * (q - 1) // 2  # turning the factors among themselves changes nothing
-    n_parameters = size * (1 + d + d * q - n_turns) - 1 + d
+    n_parameters = size * (1 + d + count_loadings(d, q)) - 1 + d
     return fit, Evidence(stats.log_likelihood, stats.entropy, n_parameters, rows.total)

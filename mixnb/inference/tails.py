@@ -29,9 +29,8 @@ from .fitter import Fit, Fitter
 from ..kernels.packed import SufficientStats
 
 # %% ../../nbs/inference/21_tails.ipynb #c954db22
-DOF_STEPS = np.array(
-    [-0.4, 0.0, 0.4]
-)  # in log ν: wide enough to cross its range in a few iterations
+# In log ν: wide enough to cross its range in a few iterations.
+DOF_STEPS = np.array([-0.4, 0.0, 0.4])
 
 
 class TailStats(NamedTuple):

@@ -30,7 +30,14 @@ from ..inference.hidden import FIRST_SWEEPS, HiddenRows, hidden_rows
 from ..inference.latent_classes import ClassFit, ClassFitter, Tabled
 from ..inference.progress import watching
 from ..model.mixture import Mixture
-from .driver import ROWS_A_GROUP, check_size, drive, order_by_means, renumber
+from mixnb.strategies.driver import (
+    ROWS_A_GROUP,
+    check_size,
+    drive,
+    have_room,
+    order_by_means,
+    renumber,
+)
 from .finishing import class_fitter, finish, with_tables
 from .mixed_density import averaged, density_fitter, in_folds, member_from
 from .options import EMOptions
@@ -190,10 +197,7 @@ MOST_COPIES = 5000
 
 def recorded_steps(search: Path, coding: Coding, names: Names) -> tuple[list[Step], Step]:
     """As many of the search's last steps as there is room for, and its choice, in the user's terms."""
-    cells = (
-        np.cumsum([step.mixture.n_components for step in search[::-1]]) * len(coding.scales) ** 2
-    )
-    has_room = (cells < RECORDED_CELLS)[::-1]
+    has_room = have_room(search.steps, RECORDED_CELLS / max(len(coding.scales), 1) ** 2)
     kept = [
         step for step, fits in zip(search, has_room, strict=True) if fits or step is search.chosen
     ]

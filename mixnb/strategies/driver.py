@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MOST_SIZE', 'MOST_CELLS', 'ROWS_A_GROUP', 'prepared', 'check_size', 'order_by_means', 'renumber', 'in_user_units',
-           'searched', 'criterion_of', 'drive']
+           'searched', 'have_room', 'criterion_of', 'drive']
 
 # %% ../../nbs/strategies/03_driver.ipynb #18d11a51
 import operator
@@ -16,7 +16,7 @@ from typing import cast
 import numpy as np
 
 from ..base import registry
-from ..base.checks import Floats, Ints
+from ..base.checks import Flags, Floats, Ints
 from ..components.families import Full, count_parameters
 from ..components.gaussian import Gaussians, as_gaussians
 from ..data.batch import Batch
@@ -161,6 +161,11 @@ def searched(
     found = _with_evidence(strategy.steps(problem, rng), problem)
     steps = [replace(step, score=criterion(cast(Evidence, step.evidence))) for step in found]
     return steps, _choose(steps, problem.size, registry.name_of("strategy", strategy))
+
+
+def have_room(steps: Sequence[Step], room: float) -> Flags:
+    """Which steps to record, the last first, if there is `room` for only so many components."""
+    return np.cumsum([step.mixture.n_components for step in steps[::-1]])[::-1] < room
 
 
 def criterion_of(strategy: Strategy) -> Criterion:

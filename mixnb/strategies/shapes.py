@@ -34,7 +34,7 @@ from ..inference.folds import N_FOLDS, folds_of, held_out_densities
 from ..inference.tails import HEAVY_TAILS, TailFitter
 from ..inference.updates import MaximumLikelihood
 from ..model.mixture import Mixture
-from .driver import criterion_of, searched
+from .driver import criterion_of, have_room, searched
 from .protocol import HeldOut, Problem, Step, Strategy
 
 # %% ../../nbs/strategies/10_shapes.ipynb #e770d9d8
@@ -198,10 +198,8 @@ class FinishedIn:
                 step, mixture=Mixture.of(directions.lift(as_gaussians(step.mixture.components())))
             )
 
-        cells = (
-            np.cumsum([step.mixture.n_components for step in steps[::-1]]) * directions.axes.size
-        )
-        return list(map(lifted, compress(steps, cells[::-1] < LIFTED_CELLS))), lifted(chosen)
+        kept = compress(steps, have_room(steps, LIFTED_CELLS / directions.axes.size))
+        return list(map(lifted, kept)), lifted(chosen)
 
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         """Yield the strategy's steps as traces, and then the result."""
