@@ -39,11 +39,12 @@ def next_cells(values: Floats) -> Ints:
     strides = np.random.default_rng(0).integers(2**62, size=(d,))
     addresses: Ints = strides @ np.array([places for _, places in columns])
     order, neighbours = np.argsort(addresses), np.empty((d, n), np.intp)
+    ordered = addresses[order]  # searching for sorted addresses is much quicker
     for a, (levels, places) in enumerate(columns):
-        wanted = addresses + strides[a]
-        found = order[np.searchsorted(addresses, wanted, sorter=order) % n]
-        is_there = (addresses[found] == wanted) & _touches_next(levels)[places]
-        neighbours[a] = np.where(is_there, found, -1)
+        wanted = ordered + strides[a]
+        found = np.searchsorted(ordered, wanted) % n
+        is_there = (ordered[found] == wanted) & _touches_next(levels)[places[order]]
+        neighbours[a, order] = np.where(is_there, order[found], -1)
     return neighbours
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 __all__ = ['FIRST_SWEEPS', 'STEADYING', 'HiddenRows', 'hidden_rows']
 
 # %% ../../nbs/inference/17_hidden.ipynb #0182a719
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,8 +23,26 @@ from ..data.sampling import distinct_sample
 from ..data.scales import FAR_OUT, inside_window
 from ..data.units import Units
 from .recognition import measurements
+from ..kernels.jit import compiled
 
 # %% ../../nbs/inference/17_hidden.ipynb #84ed6e89
+@compiled
+def _given_the_rest(
+    centred: Floats, pulls: Floats, a: int, picks: Ints, rows: Ints
+) -> tuple[Floats, Floats]:
+    """For cell a of some `rows`, the way to its conditional mean, and its conditional deviation.
+
+    `pulls` (K, p) holds row a of each component's precision matrix.
+    """
+    moves, deviations = np.zeros(len(rows)), np.empty(len(rows))
+    for j, i in enumerate(rows):
+        own, total = pulls[picks[i]], 0.0
+        for b in range(np.uintp(len(own))):
+            total += own[b] * centred[i, b]
+        moves[j], deviations[j] = -total / own[a], 1 / math.sqrt(own[a])
+    return moves, deviations
+
+
 @dataclass(frozen=True, eq=False)
 class HiddenRows:
     """Rows in model terms, with a value in `cells` (n, p) for every window and gap."""
@@ -76,13 +95,10 @@ class HiddenRows:
         centred = cells - gaussians.means[picks]
         precisions = np.linalg.inv(gaussians.covariances)
         for a, rows in enumerate(self._open):
-            pulls = precisions[:, a][picks[rows]]
-            deviations = pulls[:, a] ** -0.5
-            centres = cells[rows, a] - np.einsum("ib,ib->i", pulls, centred[rows]) / pulls[:, a]
-            low, high = (
-                np.nan_to_num((end[rows, a] - centres) / deviations, nan=far)
-                for end, far in ((self.coded.low, -FAR_OUT), (self.coded.high, FAR_OUT))
-            )
+            moves, deviations = _given_the_rest(centred, precisions[:, a].copy(), a, picks, rows)
+            centres = cells[rows, a] + moves
+            low = np.fmax((self.coded.low[rows, a] - centres) / deviations, -FAR_OUT)
+            high = np.fmin((self.coded.high[rows, a] - centres) / deviations, FAR_OUT)
             drawn = centres + deviations * inside_window(low, high, rng.random(len(rows)))
             centred[rows, a] += drawn - cells[rows, a]
             cells[rows, a] = drawn

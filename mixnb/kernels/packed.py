@@ -58,8 +58,8 @@ NOT_GIVEN = np.empty((0, 0, 0))
 
 
 @lru_cache(256)
-def _pieces(n_groups: int, size: int, d: int, diagonal: bool) -> list[slice]:
-    nanoseconds_a_row = size * (0.5 + 0.15 * d + (0 if diagonal else 0.02 * d * d))
+def _pieces(n_groups: int, size: int, d: int, diagonal: bool, n_looked: int = 0) -> list[slice]:
+    nanoseconds_a_row = size * (0.5 + 0.15 * (d + n_looked) + (0 if diagonal else 0.02 * d * d))
     shortest = math.ceil(
         8 * max(d, 1) / WIDE
     )  # each piece returns K scatters, and must be worth them
@@ -140,8 +140,8 @@ class Packed(NamedTuple):
             sums = em_pass(x[groups], w[groups], NOT_GIVEN, holes, factors, diagonal, looked)
             return SufficientStats(*sums, means), looked[2] if looked else np.empty((0, 0))
 
-        width = x.shape[1] + (lookup.lines.shape[1] if lookup else 0)
-        found = in_parallel(one, _pieces(len(x), len(means), width, diagonal))
+        n_looked = lookup.lines.shape[1] if lookup else 0
+        found = in_parallel(one, _pieces(len(x), *means.shape, diagonal, n_looked))
         stats, counts = reduce(lambda a, b: (a[0].plus(b[0]), a[1] + b[1]), found)
         return _sound(stats), counts[:, : len(means)]
 

@@ -19,12 +19,23 @@ from scipy.spatial.distance import pdist, squareform
 from ...base.checks import Floats, Ints
 from ...data.batch import Batch, unwatched
 from ...inference.peaks import DecisionGraph
+from ...kernels.jit import compiled
 from ...kernels.neighbours import nearest
 
 # %% ../../../nbs/strategies/rem/07_neighbours.ipynb #a9910ae6
 N_NEIGHBOURS = 10  # enough to hold a group together, and fewer than most groups have rows
 ROWS_FOR_A_NEIGHBOUR = 8  # in a small table, ten neighbours would reach across every gap
 CUT_COST = 2  # with 3, real groups that overlap as much as two of the irises are not parted
+
+
+@compiled
+def _share_cut(near: Ints, shares: Floats, labels: Ints) -> float:
+    """c."""
+    cut = 0.0
+    for i in range(len(near)):
+        for j in range(near.shape[1]):
+            cut += shares[i] * (labels[np.uintp(near[i, j])] != labels[i])
+    return cut / near.shape[1]
 
 
 class Neighbours(NamedTuple):
@@ -38,14 +49,13 @@ class Neighbours(NamedTuple):
     def of(rows: Batch) -> Neighbours:
         """The neighbours of distinct, standardised rows."""
         k = min(N_NEIGHBOURS, max(2, len(rows) // ROWS_FOR_A_NEIGHBOUR), len(rows) - 1)
-        near = nearest(rows.values, 1 + max(k, 1), rows.on_pass)[1][:, 1:]
+        near = nearest(rows.values, 1 + max(k, 1), rows.on_pass)[1][:, 1:].copy()
         return Neighbours(rows.values, near, rows.row_weights / rows.total)
 
     def cohesion(self, labels: Ints) -> float:
         """How well the `labels` (n,) keep neighbours together, from -2 to 1."""
         sizes = np.bincount(labels, self.shares)
-        cut = self.shares @ (labels[self.near] != labels[:, None])
-        return float(1 - sizes @ sizes - CUT_COST * cut.mean())
+        return float(1 - sizes @ sizes - CUT_COST * _share_cut(self.near, self.shares, labels))
 
 # %% ../../../nbs/strategies/rem/07_neighbours.ipynb #7cecba3f
 MOST_BASINS = 100  # ten for each group of a usual table

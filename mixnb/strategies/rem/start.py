@@ -23,7 +23,7 @@ from ...inference.passes import nearest_stats
 from ...inference.peaks import SPARE_EXEMPLARS, DecisionGraph, default_graph, generous_count
 from ...inference.updates import MaximumLikelihood
 from ..options import EMOptions
-from .overlap import log_overlaps
+from .overlap import log_overlap_bounds
 from .pruning import costs_of, first_to_empty
 from .view import ROWS_FOR_A_SHAPE, View
 
@@ -73,7 +73,7 @@ def find_peaks(view: View) -> Peaks:
     return peaks
 
 # %% ../../../nbs/strategies/rem/06_start.ipynb #f2db18d6
-FEW_ITERATIONS = 4  # a level is only a start, so its EM need not converge
+FEW_ITERATIONS = 2  # a level is only a start, so its EM need not converge
 ROUGH_TOL = 1e-3  # for the same reason
 PRUNE_ONE_IN = 8  # removing a share at each level keeps the path short
 
@@ -101,7 +101,7 @@ def pruning_path(fitter: Fitter, exemplars: Ints) -> dict[int, Level]:
             if fit.size == 1:
                 return levels
             costs = costs_of(rows, fit.components)
-            overlaps = log_overlaps(fit.components)
+            overlaps = log_overlap_bounds(fit.components).max(axis=1).clip(max=0)
             for _ in range(1 + fit.size // PRUNE_ONE_IN):
                 gone, theta, _ = first_to_empty(costs, overlaps, rows.row_weights)
                 kept = np.delete(kept, gone)
