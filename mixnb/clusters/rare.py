@@ -62,20 +62,22 @@ def grown(
     """The candidate that grows from a peak, if any, and its members. The table has n rows."""
     d = low.n_columns
     distances = ((low.values - low.values[peak]) ** 2).sum(axis=1)
-    is_member = distances <= np.sort(distances)[:NEIGHBOURS][-1]
+    is_next = distances <= np.sort(distances)[:NEIGHBOURS][-1]
     for _ in range(GROWTH_STEPS):
-        members = low.subset(is_member)
+        members = low.subset(is_next)
         count, (mean, own) = members.total, members.moments
         shrunk = (count * own + np.eye(d) * np.trace(own)) / (count + d)  # toward a sphere
         component = Gaussians(np.array([count / n]), mean[None], (shrunk + np.diag(floor))[None])
         logs = component.log_joint(low)[:, 0]
         is_in_reach = 2 * (logs.max() - logs) < chdtri(d, BEYOND_REACH)
-        before, is_member = is_member, is_in_reach & (logs > scores)
-        if not is_member.any() or (is_member == before).all():
+        is_member, is_next = is_next, is_in_reach & (logs > scores)
+        if not is_next.any() or (is_next == is_member).all():
             break
-    gain = low.row_weights[is_member] @ (logs - scores)[is_member] - count
-    pays = gain > CHARGE * (d + 2) * np.log(n) / 2
-    return (component, is_member) if pays and count >= MIN_ROWS else None
+    weights = members.row_weights
+    unit = weights @ weights / count  # Kish's, since one heavy row is still one measurement
+    gain = weights @ (logs - scores)[is_member] - count
+    pays = gain / unit > CHARGE * (d + 2) * np.log(n / unit) / 2
+    return (component, is_member) if pays and round(count / unit) >= MIN_ROWS else None
 
 # %% ../../nbs/clusters/04_rare.ipynb #631af58f
 MIN_LOG_PROMINENCE = 0.5  # a peak is well farther from any denser row than from its neighbours
@@ -127,8 +129,9 @@ def with_rare_clusters(
     whole: Rows, components: Gaussians, clusters: Ints, floor: Floats
 ) -> tuple[Gaussians, Ints]:
     """The components and their clusters (K,), with a new one of each for every rare group."""
-    large = working_sample(whole, round(N_KEPT / LOW_SHARE))
-    for rows in [large, whole] if len(large) < len(whole) else [large]:
+    size = round(N_KEPT / LOW_SHARE)
+    large = working_sample(whole, size)
+    for rows in [large, whole] if len(whole) > size else [large]:
         for rare in candidates(rows, components, floor):
             if has_valley(rows, rare, components):
                 components = Gaussians.joined([components, rare])

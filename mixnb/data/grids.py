@@ -37,7 +37,7 @@ def next_cells(values: Floats) -> Ints:
     columns = [np.unique(column, return_inverse=True) for column in values.T]
     # A random stride for each column gives every cell an address, however many cells there are.
     strides = np.random.default_rng(0).integers(2**62, size=(d,))
-    addresses: Ints = strides @ np.array([places for _, places in columns])
+    addresses: Ints = strides @ np.array([places for _, places in columns], np.intp).reshape(d, n)
     order, neighbours = np.argsort(addresses), np.empty((d, n), np.intp)
     ordered = addresses[order]  # searching for sorted addresses is much quicker
     for a, (levels, places) in enumerate(columns):

@@ -131,6 +131,8 @@ def _distinctness(parent: ClassFit, child: ClassFit, split: int) -> float:
 
 def splits(fitter: ClassFitter, fit: ClassFit, *, for_clusters: bool) -> Iterator[ClassFit]:
     """The fit after each split that counts."""
+    if for_clusters and len(fitter.coding.categories) - len(fitter.muted) < 2:
+        return  # no split could rest on several
     least = 0.0
     while fit.size < MOST_CLASSES:
         for child, k in _trials(fitter, fit, LEAST_ROWS):

@@ -35,8 +35,8 @@ from .view import View, view_of
 from .vote import Ballot, Judge, unjoined, vote
 
 # %% ../../../nbs/strategies/rem/10_default.ipynb #56efb630
-# Six more of mclust's families are registered. They take longer, and do no better on real tables.
-USUAL_FAMILIES = "EII", "VII", "EEI", "VEI", "VVI", "EEE", "VEE", "VVV"
+# Seven more of mclust's families are registered. They take longer, and do no better on real tables.
+USUAL_FAMILIES = "EII", "VII", "VEI", "VVI", "EEE", "VEE", "VVV"
 
 
 @registry.register("strategy", "rem")

@@ -116,7 +116,7 @@ TAIL_PATIENCE = 1  # in merit; the tails may have taken two components, and drop
 
 def sizes_near(k: int) -> list[int]:
     """The sizes to visit, in order, while k leads. Four may pay where two and three do not."""
-    return [k, k - 1, k + 1, k - 2, k + 2, 4, k - k // 4, k + k // 4, k - k // 10, k + k // 10]
+    return [k, k - 1, k + 1, k + 2, 4, k - k // 4, k + k // 4, k - k // 10, k + k // 10]
 
 
 class Search(NamedTuple):
@@ -204,11 +204,10 @@ class Search(NamedTuple):
         self._pass_best_to(leaders, k)
 
     def try_tails(self) -> None:
-        """Refit the leader as t's, and then drop the widest for as long as that may pay."""
+        """Drop the leader's widest component and refit the rest as t's, for as long as that may pay."""
         found = self.candidates
         family, first = found.ranked()[0]
         tailed = family + found.n_families
-        found.fit([tailed], [found.fits[family, first].stats], first)
         for size in range(first - 1, 0, -1):
             family, larger = found.best_at(size + 1)
             widest = np.linalg.slogdet(larger.components.covariances)[1].round(6).argmax()

@@ -75,7 +75,7 @@ def find_peaks(view: View) -> Peaks:
 # %% ../../../nbs/strategies/rem/06_start.ipynb #f2db18d6
 FEW_ITERATIONS = 2  # a level is only a start, so its EM need not converge
 ROUGH_TOL = 1e-3  # for the same reason
-PRUNE_ONE_IN = 8  # removing a share at each level keeps the path short
+PRUNE_ONE_IN = 4  # removing a share at each level keeps the path short
 
 
 class Level(NamedTuple):

@@ -91,7 +91,7 @@ def agreement(labels: Sequence[Ints], weights: Floats) -> Floats:
 
 # %% ../../../nbs/strategies/rem/08_vote.ipynb #aa16d81b
 STRONG_EVIDENCE = 6  # on Kass and Raftery's scale
-MOST_VOTERS = 8  # more choose no better, and each costs a round of joins
+MOST_VOTERS = 6  # more choose no better, and each costs a round of joins
 VOTER_REACH = 6  # in merit; a voter further behind would have under a 400th of the leader's weight
 TIED_SUPPORT = 0.02  # partitions this close differ in few rows
 
