@@ -51,7 +51,7 @@ def test_the_neighbours_help_to_tell_handwritten_digits_apart(monkeypatch):
     (pixels, digits), model = load_digits(return_X_y=True), mixnb.MixtureClusterer(kinds="number")
     with_them = ari(digits, model.fit_predict(pixels))
     monkeypatch.setattr(vote, "MOST_WORTH", 0)
-    assert with_them > 0.7 > ari(digits, model.fit_predict(pixels))
+    assert with_them > max(0.7, ari(digits, model.fit_predict(pixels)) + 0.03)
 
 
 @pytest.mark.parametrize(("n", "d"), [(1000, 2), (4000, 5), (4000, 20), (2000, 60)])

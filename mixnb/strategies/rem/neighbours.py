@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['N_NEIGHBOURS', 'ROWS_FOR_A_NEIGHBOUR', 'CUT_COST', 'MOST_BASINS', 'ROWS_FOR_A_BASIN', 'BY_DISTANCE', 'Neighbours',
-           'Hierarchy', 'basins', 'hierarchy_of']
+__all__ = ['N_NEIGHBOURS', 'CUT_COST', 'MOST_BASINS', 'ROWS_FOR_A_BASIN', 'BY_DISTANCE', 'Neighbours', 'Hierarchy', 'basins',
+           'hierarchy_of']
 
 # %% ../../../nbs/strategies/rem/07_neighbours.ipynb #699fc0cf
 from typing import NamedTuple
@@ -24,7 +24,6 @@ from ...kernels.neighbours import nearest
 
 # %% ../../../nbs/strategies/rem/07_neighbours.ipynb #a9910ae6
 N_NEIGHBOURS = 10  # enough to hold a group together, and fewer than most groups have rows
-ROWS_FOR_A_NEIGHBOUR = 8  # in a small table, ten neighbours would reach across every gap
 CUT_COST = 2  # with 3, real groups that overlap as much as two of the irises are not parted
 
 
@@ -48,8 +47,8 @@ class Neighbours(NamedTuple):
     @staticmethod
     def of(rows: Batch) -> Neighbours:
         """The neighbours of distinct, standardised rows."""
-        k = min(N_NEIGHBOURS, max(2, len(rows) // ROWS_FOR_A_NEIGHBOUR), len(rows) - 1)
-        near = nearest(rows.values, 1 + max(k, 1), rows.on_pass)[1][:, 1:].copy()
+        k = max(1, min(N_NEIGHBOURS, len(rows) - 1))
+        near = nearest(rows.values, 1 + k, rows.on_pass)[1][:, 1:].copy()
         return Neighbours(rows.values, near, rows.row_weights / rows.total)
 
     def cohesion(self, labels: Ints) -> float:

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MAX_WEIGHT', 'FINE_NEIGHBOURS', 'MANY_PEAKS', 'SHARP_GAP', 'ROWS_PER_PEAK', 'LARGE_SAMPLE', 'FEW_ITERATIONS',
-           'ROUGH_TOL', 'PRUNE_ONE_IN', 'SEARCH_TOL', 'Peaks', 'peaks_in', 'find_peaks', 'Level', 'pruning_path',
-           'Start', 'start_of']
+           'PRUNE_ONE_IN', 'SEARCH_TOL', 'Peaks', 'peaks_in', 'find_peaks', 'Level', 'pruning_path', 'Start',
+           'start_of']
 
 # %% ../../../nbs/strategies/rem/06_start.ipynb #4301f0ee
 from dataclasses import replace
@@ -74,7 +74,6 @@ def find_peaks(view: View) -> Peaks:
 
 # %% ../../../nbs/strategies/rem/06_start.ipynb #f2db18d6
 FEW_ITERATIONS = 2  # a level is only a start, so its EM need not converge
-ROUGH_TOL = 1e-3  # for the same reason
 PRUNE_ONE_IN = 4  # removing a share at each level keeps the path short
 
 
@@ -88,7 +87,7 @@ class Level(NamedTuple):
 
 def pruning_path(fitter: Fitter, exemplars: Ints) -> dict[int, Level]:
     """The nested frozen-mean models, by size, from all the `exemplars` down to one."""
-    fitter = replace(fitter.with_rule(frozen_means=True), max_iter=FEW_ITERATIONS, tol=ROUGH_TOL)
+    fitter = replace(fitter.with_rule(frozen_means=True), max_iter=FEW_ITERATIONS)
     rows = fitter.batch
     levels = {}
     theta = 0.0
