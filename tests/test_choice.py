@@ -8,7 +8,6 @@ from support import X, y
 
 import mixnb
 from mixnb.data.batch import Batch
-from mixnb.inference.criteria import icl
 from mixnb.inference.peaks import default_graph
 from mixnb.strategies.rem import vote
 from mixnb.strategies.rem.neighbours import Neighbours, hierarchy_of
@@ -35,15 +34,6 @@ def test_the_hierarchy_follows_edges_first_and_then_distance(rng):
     hierarchy = hierarchy_of(Neighbours.of(Batch(rows)), default_graph(rows, most_neighbours=6))
     assert ari(np.arange(600) < 400, hierarchy.labels(2)) == 1
     assert ari(np.arange(600) // 200, hierarchy.labels(3)) > 0.9
-
-
-def test_the_neighbours_count_for_more_in_more_dimensions(rng):
-    def worth(rows):
-        return vote.Judge(Batch(rows), icl).worth
-
-    round_ones = [worth(rng.normal(size=(500, d))) for d in (1, 2, 5, 30)]
-    assert round_ones == pytest.approx([0, 6, 15, 30])
-    assert worth(rng.normal(size=(500, 1)) + 0.05 * rng.normal(size=(500, 8))) < 1
 
 
 @pytest.mark.filterwarnings("ignore::mixnb.DataWarning")

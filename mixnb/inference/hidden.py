@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..base.checks import Flags, Floats, Ints
+from ..base.checks import Flags, Floats, Ints, as_floats
 from ..components.gaussian import Gaussians
 from ..data.batch import Batch, Rows
 from ..data.coding import Coded, Coding
@@ -95,7 +95,9 @@ class HiddenRows:
         centred = cells - gaussians.means[picks]
         precisions = np.linalg.inv(gaussians.covariances)
         for a, rows in enumerate(self._open):
-            moves, deviations = _given_the_rest(centred, precisions[:, a].copy(), a, picks, rows)
+            moves, deviations = _given_the_rest(
+                centred, as_floats(precisions[:, a]), a, picks, rows
+            )
             centres = cells[rows, a] + moves
             low = np.fmax((self.coded.low[rows, a] - centres) / deviations, -FAR_OUT)
             high = np.fmin((self.coded.high[rows, a] - centres) / deviations, FAR_OUT)
