@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits, load_iris
 from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.preprocessing import scale
 from support import X, y
 
 import mixnb
 from mixnb.data.batch import Batch
+from mixnb.estimators.fragility import Refits, steadiness_facts
 from mixnb.inference.peaks import default_graph
 from mixnb.strategies.rem import vote
 from mixnb.strategies.rem.neighbours import Neighbours, hierarchy_of
@@ -59,6 +61,29 @@ def test_a_small_group_is_found_though_no_one_column_shows_it(n, d, rng):
     is_apart = np.arange(n) < n // 200
     table = rng.normal(size=(n, d)) + 12 / d**0.5 * is_apart[:, None]
     assert ari(is_apart, mixnb.MixtureClusterer().fit_predict(table)) == 1
+
+
+def test_a_small_group_is_found_off_the_directions_of_a_wide_table(rng):
+    is_apart = np.arange(5000) < 25
+    table = rng.normal(size=(5000, 40)) @ rng.normal(size=(40, 200)) / 6
+    table += rng.normal(0, 0.3, table.shape) + 2 * np.outer(is_apart, rng.normal(size=200))
+    assert ari(is_apart, mixnb.MixtureClusterer().fit_predict(table)) == 1
+
+
+def test_independent_heavy_tails_make_no_concentric_clusters(rng):
+    assert mixnb.MixtureClusterer().fit(rng.standard_t(3, (5000, 10))).n_clusters_ == 1
+
+
+@pytest.mark.parametrize("change", [lambda X: X / 16, lambda X: X - 8, scale])
+def test_counts_give_the_same_clusters_in_any_units(change):
+    pixels = load_digits().data[:600]
+    first, second = (mixnb.MixtureClusterer().fit_predict(own) for own in (pixels, change(pixels)))
+    assert ari(first, second) == 1
+
+
+def test_a_small_cluster_that_comes_and_goes_is_not_called_firm():
+    facts = steadiness_facts(Refits([3, 2, 3, 3], [1.0, 0.99, 1.0, 1.0]), 3)
+    assert list(facts) == ["The large clusters are firm, but not their number"]
 
 
 def test_clear_clusters_are_called_firm():

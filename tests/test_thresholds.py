@@ -46,8 +46,8 @@ def needs(module, **lifted):
     return as_test
 
 
-def fit(X, size=None):
-    return mixnb.MixtureClusterer(size, kinds="number", progress=False).fit(X)
+def fit(X):
+    return mixnb.MixtureClusterer(kinds="number", progress=False).fit(X)
 
 
 def sample_of(X, weights=None):
@@ -98,7 +98,7 @@ def test_a_flat_column_that_slopes_is_kept(rng):
     assert not are_noise(rng, np.linspace(0, 1, 200) ** 1.6).any()
 
 
-@needs(columns, MAX_BINS=3)
+@needs(columns, MAX_BINS=3, COMB_MARGIN=NEVER)
 def test_a_comb_is_kept(rng):
     assert not are_noise(rng, np.arange(480) % 12 * 7 + rng.normal(size=480)).any()
 
@@ -106,6 +106,11 @@ def test_a_comb_is_kept(rng):
 @needs(columns, FAR_MARGIN=NEVER)
 def test_a_column_is_kept_for_a_far_value_that_the_sample_lacks(rng):
     assert not are_noise(rng, np.r_[bell(20_000), 7], n_seen=300).any()
+
+
+@needs(columns, LEAST_LEVELS=0)
+def test_a_scale_of_four_levels_is_kept(rng):
+    assert not are_noise(rng, np.repeat([0.0, 1, 2, 3], [30, 70, 70, 30])).any()
 
 
 @needs(columns, ROWS_FOR_A_TEST=0)
@@ -169,6 +174,22 @@ def test_a_very_wide_table_is_sampled(rng):
     assert len(directions.wide_sample(Source(rng.random((2100, 2000))).standardised())) < 2100
 
 
+def n_stray_axes(rng, strays):
+    gaps = rng.normal(size=(500, 40))
+    gaps[: len(strays), 2:] += strays
+    return len(directions.stray_axis(gaps, np.ones(500), np.eye(40)[:2]))
+
+
+@needs(directions, STRAY=NEVER)
+def test_a_far_group_off_the_directions_gets_an_axis(rng):
+    assert n_stray_axes(rng, np.full((6, 38), 4.0)) == 1
+
+
+@needs(directions, ALIGNED=0, LEAST_STRAYS=2)
+def test_scattered_outliers_and_a_far_pair_get_no_axis(rng):
+    assert n_stray_axes(rng, np.r_[rng.normal(0, 4, (10, 38)), np.full((2, 38), 4.0)]) == 0
+
+
 # Peaks and pruning
 
 
@@ -230,6 +251,18 @@ def test_the_pruning_path_is_short(rng):
     path = start.start_of(view_of(grid_of_groups(rng, 6, 6)), mixnb.REM()).path
     assert max(path) < 30 and len(path) < 15
     assert max(level.fit.n_iter for level in path.values()) < 3
+
+
+@needs(start, COLLAPSED=0)
+def test_an_exemplar_that_is_alone_does_not_outlast_a_group(rng):
+    table = np.r_[grid_of_groups(rng, 2, 30), [[60.0, 60]]]
+    path = start.pruning_path(search_of(table).candidates.fitters[0], np.arange(121))
+    assert all(level.fit.stats.counts.min() > 1.5 for level in path.values())
+
+
+@needs(start, FEW_SHAPES=0)
+def test_a_short_table_is_pruned_from_several_exemplars(rng):
+    assert max(start.start_of(view_of(rng.normal(size=(40, 10))), mixnb.REM()).path) > 3
 
 
 @needs(view, ROWS_FOR_A_SHAPE=0)
@@ -303,6 +336,17 @@ def test_the_search_spends_few_passes_on_fits_with_no_hope(rng):
     table = rng.normal(size=(600, 12)) + 4 * np.eye(12)[np.arange(600) % 5]
     passes = count_calls(start.Fitter, "expect", lambda: candidates_for(table))
     assert len(passes) < 420
+
+
+@needs(search, ALWAYS_VISITED=1)
+def test_four_groups_in_a_square_are_tried_while_one_leads(rng):
+    assert 4 in {fit.size for fit in candidates_for(rng.normal(size=(300, 2))).fits.values()}
+
+
+@needs(search, STRIDES=())
+def test_the_search_strides_among_many_clusters(rng):
+    sizes = {fit.size for fit in candidates_for(grid_of_groups(rng, 6, 20)).fits.values()}
+    assert min(abs(size - 27) for size in sizes) <= 1
 
 
 @needs(search, SEARCH_TOL=0)
@@ -379,12 +423,12 @@ def are_joined(weights, means, variances, rng):
     return len(set(ridgeline.join_components(rows, mixture.components()))) == 1
 
 
-@needs(ridgeline, ALIKE=NEVER, SAME_SHAPE=NEVER, FRAGMENT=NEVER)
+@needs(ridgeline, ALIKE=NEVER, STICKS_OUT=NEVER, FRAGMENT=NEVER)
 def test_the_arms_of_a_cross_stay_apart(rng):
     assert not are_joined([1, 1], [[0, 0], [0.3, 0.3]], [[9, 1], [1, 9]], rng)
 
 
-@needs(ridgeline, NESTED=0, SAME_SHAPE=0, HIGH_PASS=1)
+@needs(ridgeline, NESTED=0, STICKS_OUT=-NEVER, HIGH_PASS=1)
 def test_a_core_and_its_tails_are_joined(rng):
     assert are_joined([1, 1], [[0, 0], [0.2, 0]], [[1, 1], [16, 14]], rng)
 
@@ -438,7 +482,7 @@ def beside_a_bell(rng, size, distance, width=0.3, n=5000, d=2):
     return np.r_[rng.normal(size=(n, d)), group]
 
 
-@needs(rare, NEIGHBOURS=100, PEAK_SHARE=0, DEEP=0, FARTHEST=1, BEYOND_REACH=0.9)
+@needs(rare, NEIGHBOURS=100, BY_CHANCE=0, DEEP=0, FARTHEST=1, BEYOND_REACH=0.9)
 def test_a_dozen_far_rows_are_a_cluster(rng):
     assert rare_sizes(beside_a_bell(rng, 12, 8)) == [12]
 
@@ -463,6 +507,24 @@ def test_chance_clumps_in_a_tail_are_no_clusters(rng):
 @needs(rare, DEEP=NEVER, OFF_THE_LINE=1)
 def test_a_long_tail_is_no_cluster(rng):
     assert rare_sizes(np.c_[rng.standard_t(3, 20_000), rng.normal(size=20_000)]) == []
+
+
+@needs(rare, BY_CHANCE=1)
+def test_a_chance_gap_in_a_thin_tail_is_no_valley(rng):
+    for _ in range(3):
+        assert fit(rng.standard_t(3, (200_000, 3))).n_clusters_ == 1
+
+
+@needs(rare, REPEATED=NEVER)
+def test_a_far_row_that_is_repeated_is_a_cluster(rng):
+    assert rare_sizes(beside_a_bell(rng, 25, 9, width=0)) == [25]
+
+
+@needs(rare, REPEATED=0.01)
+def test_a_few_heavy_survey_weights_are_no_cluster(rng):
+    model = mixnb.MixtureClusterer(progress=False)
+    model.fit(rng.normal(size=(50_000, 3)), sample_weight=rng.lognormal(0, 1.5, 50_000))
+    assert model.n_clusters_ == 1
 
 
 @needs(rare, N_KEPT=NEVER, LOW_SHARE=1)

@@ -236,14 +236,16 @@ def within_limits(column: ColumnSample, curve: Scale, *, is_discrete: bool) -> S
     """The scale for a curve, with the column's step and limits."""
     (least, most), step = limits_of(column), column.step
     low, high = column.levels[[0, -1]].tolist()
-    last = len(column.levels) - 1
-    curve = _stopped_below(curve, least, seen=low, step=step, is_pile=0 in column.piles)
-    curve = _stopped_below(
-        _mirrored(curve), -most, seen=-high, step=step, is_pile=last in column.piles
-    )
-    return replace(
-        _mirrored(curve), step=step, origin=low, least=least, most=most, is_discrete=is_discrete
-    )
+    is_piled_below, is_piled_above = np.isin([0, len(column.levels) - 1], column.piles)
+    if is_piled_below or not column.for_groups:
+        curve = _stopped_below(curve, least, seen=low, step=step, is_pile=is_piled_below)
+    if is_piled_above or not column.for_groups:
+        flipped = _stopped_below(
+            _mirrored(curve), -most, seen=-high, step=step, is_pile=is_piled_above
+        )
+        curve = _mirrored(flipped)
+    limited = replace(curve, least=least, most=most, limits_only_clip=column.for_groups)
+    return replace(limited, step=step, origin=low, is_discrete=is_discrete)
 
 
 def gentle_scale(column: ColumnSample, *, is_discrete: bool = False) -> Scale:

@@ -78,6 +78,8 @@ class ColumnSample:
         What the column is to be predicted from.
     least_pile : float
         The least share of the rows that can be a pile.
+    for_groups : bool
+        Whether clusters or classes are sought, so that no window may depend on where zero lies.
     """
 
     cells: Floats
@@ -88,6 +90,7 @@ class ColumnSample:
     members: Floats | None = None
     inputs: Floats | None = None
     least_pile: float = SPIKE_SHARE
+    for_groups: bool = False
     fitted: dict[Any, Any] = field(default_factory=dict, init=False)  # so that kinds can share work
 
     @staticmethod

@@ -139,6 +139,8 @@ class Count:
     def coding(self, column: ColumnSample) -> Plain | Category:
         if (wrong := column.levels[column.levels != np.abs(column.levels.round())]).size:
             raise ValueError(f"it holds {wrong[0]:g}, and a count is whole and not negative")
+        if column.for_groups and _is_short_scale(column):  # as it would be in other units
+            return ordinal_scale(column)
         gentle = gentle_scale(column, is_discrete=True)
         return following_ranks(column, gentle) if _is_short_scale(column) else gentle
 

@@ -79,10 +79,14 @@ def matched(x: Floats, known: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scale(Plain):
-    """A column whose curve joins the knots (`hidden`, `values`). The values never fall."""
+    """A column whose curve joins the knots (`hidden`, `values`). The values never fall.
+
+    With `limits_only_clip`, as in a plain column, the limits act on cells and not on windows.
+    """
 
     hidden: Floats
     values: Floats
+    limits_only_clip: bool = False
 
     def curve(self, hidden: Floats) -> Floats:
         return np.interp(hidden, self.hidden, self.values)
@@ -104,7 +108,7 @@ class Scale(Plain):
         inside = np.clip(self.rounded(x), *self._limits)
         low, _ = self.inverse(inside - self.step / 2, "left")
         high, slope = self.inverse(inside + self.step / 2, "right")
-        if self.step:  # the end cells take all that lies beyond them
+        if self.step and not self.limits_only_clip:  # the end cells take all beyond them
             low[inside == self.least], high[inside == self.most] = -FAR_OUT, FAR_OUT
         is_point = high - low < NARROW
         has_width = high > low

@@ -233,7 +233,8 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
             rows = replace(sample, coordinates=self._schema.units)
             labels = model.components.evaluate(rows, model.groups).labels
             try:
-                self._steadiness = steadiness_facts(refits_of(self._unfitted(), sample, labels))
+                refits = refits_of(self._unfitted(), sample, labels)
+                self._steadiness = steadiness_facts(refits, self.n_clusters_)
             except ValueError:
                 self._steadiness = {}
         return clusters_summary(self._fitted, self.path_, self.cluster_centers_, self._steadiness)

@@ -48,8 +48,8 @@ def refits_of(unfitted: Any, sample: Batch, labels: Ints) -> Refits:
     return found
 
 
-def steadiness_facts(refits: Refits) -> dict[str, str]:
-    """What the refits showed, for a summary."""
+def steadiness_facts(refits: Refits, n_clusters: int) -> dict[str, str]:
+    """What the refits showed about a fit of `n_clusters`, for a summary."""
     *sizes, last = refits.sizes
     found = (
         f"{N_REFITS} refits, each without a tenth of the rows, found {', '.join(map(str, sizes))} and "
@@ -57,4 +57,6 @@ def steadiness_facts(refits: Refits) -> dict[str, str]:
     )
     if min(refits.staying) < FIRM:
         return {"The choice is fragile": f"{found}. Call stability() to see which clusters hold"}
+    if set(refits.sizes) != {n_clusters}:
+        return {"The large clusters are firm, but not their number": found}
     return {"The choice is firm": found}

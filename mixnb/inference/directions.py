@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['USUAL_SPAN', 'MOST_COLUMNS_SEARCHED', 'ROWS_FOR_A_COLUMN', 'MOST_DIRECTIONS', 'ROWS_FOR_A_DIRECTION',
-           'LEAST_NOISE_SHARE', 'WIDE_SAMPLE_ROWS', 'WIDE_SAMPLE_CELLS', 'gentle_scales', 'Directions', 'is_wide',
-           'wide_sample', 'principal_directions']
+           'LEAST_NOISE_SHARE', 'WIDE_SAMPLE_ROWS', 'WIDE_SAMPLE_CELLS', 'STRAY', 'ALIGNED', 'LEAST_STRAYS',
+           'gentle_scales', 'Directions', 'is_wide', 'wide_sample', 'stray_axis', 'principal_directions']
 
 # %% ../../nbs/inference/22_directions.ipynb #e1a518f2
 from dataclasses import replace
@@ -76,6 +76,22 @@ def wide_sample(rows: Source) -> Sample:
     return working_sample(rows, min(WIDE_SAMPLE_ROWS, WIDE_SAMPLE_CELLS // rows.n_columns))
 
 
+STRAY = 4  # times the median squared distance from the directions, which an ordinary row seldom is
+ALIGNED = 0.8  # a cosine; rows that stray each in its own way are outliers, and not a group
+LEAST_STRAYS = 5  # fewer make no cluster
+
+
+def stray_axis(gaps: Floats, shares: Floats, axes: Floats) -> Floats:
+    """The axis (1, d) of a group of centred rows that lies far off the `axes` (r, d), or else none."""
+    distances = np.einsum("ia,ia->i", gaps, gaps) - ((gaps @ axes.T) ** 2).sum(axis=1)
+    is_stray = distances / shares > STRAY * max(np.median(distances / shares), LEAST_NOISE_SHARE)
+    if is_stray.sum() < LEAST_STRAYS:
+        return axes[:0]
+    strays = gaps[is_stray] - gaps[is_stray] @ axes.T @ axes
+    places, [length], axis = svds(strays / np.sqrt(distances[is_stray, None]), 1, rng=0)
+    return axis if (np.abs(length * places) > ALIGNED).sum() >= LEAST_STRAYS else axes[:0]
+
+
 def principal_directions(sample: Batch) -> Directions:
     """The leading directions of a standardised sample, of two rows and two columns at the least."""
     (n, d), scales = sample.cells.shape, gentle_scales(sample)
@@ -85,12 +101,12 @@ def principal_directions(sample: Batch) -> Directions:
     scaled /= scales
     scaled *= np.sqrt(shares)[:, None]
     count = min(MOST_DIRECTIONS, max(2, n // ROWS_FOR_A_DIRECTION), n - 1, d - 1)
-    places, deviations, axes = svds(
-        scaled, count, v0=np.random.default_rng(0).normal(size=min(n, d))
-    )
+    _, deviations, axes = svds(scaled, count, v0=np.random.default_rng(0).normal(size=min(n, d)))
     least = LEAST_NOISE_SHARE * deviations.max() ** 2
-    kept = np.argsort(-deviations)[: (deviations**2 > least).sum()]
+    axes = axes[np.argsort(-deviations)[: (deviations**2 > least).sum()]]
+    axes = np.r_[axes, stray_axis(scaled, shares, axes)][: d - 1]
+    places = scaled @ axes.T
     # An axis has no sign of its own, so each is turned to have a positive skew.
-    signs = np.where(shares**-0.5 @ places[:, kept] ** 3 < 0, -1, 1)
-    left_over = np.vdot(scaled, scaled) - deviations[kept] @ deviations[kept]
-    return Directions(axes[kept].T * signs, centre, scales, max(left_over / (d - len(kept)), least))
+    signs = np.where(shares**-0.5 @ places**3 < 0, -1, 1)
+    left_over = np.vdot(scaled, scaled) - np.vdot(places, places)
+    return Directions(axes.T * signs, centre, scales, max(left_over / (d - len(axes)), least))

@@ -250,8 +250,9 @@ def learn_coding(
     sample, columns = column_samples(rows, storages, listed)
     # In a density a few equal values make no false cluster, so they need not become a pile.
     keeps_spikes = [purpose != "density" or kind != "auto" for kind in wanted]
-    columns = _prepared(columns, found, n_inputs, keeps_spikes)
     seeks_groups = purpose != "density" and not n_inputs
+    columns = [replace(own, for_groups=seeks_groups) for own in columns]
+    columns = _prepared(columns, found, n_inputs, keeps_spikes)
     all_stay_plain = seeks_groups and not listed and _stays_plain(sample, columns)
     for a in asked:
         kind, column = wanted[a], columns[a]

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MAX_WEIGHT', 'FINE_NEIGHBOURS', 'MANY_PEAKS', 'SHARP_GAP', 'ROWS_PER_PEAK', 'LARGE_SAMPLE', 'FEW_ITERATIONS',
-           'PRUNE_ONE_IN', 'SEARCH_TOL', 'Peaks', 'peaks_in', 'find_peaks', 'Level', 'pruning_path', 'Start',
-           'start_of']
+           'COLLAPSED', 'PRUNE_ONE_IN', 'SEARCH_TOL', 'FEW_SHAPES', 'Peaks', 'peaks_in', 'find_peaks', 'Level',
+           'pruning_path', 'Start', 'start_of']
 
 # %% ../../../nbs/strategies/rem/06_start.ipynb #4301f0ee
 from dataclasses import replace
@@ -67,13 +67,13 @@ LARGE_SAMPLE = 12_000  # and no more, since the search for peaks is quadratic
 def find_peaks(view: View) -> Peaks:
     """The peaks of the view's sample, or of a larger one if they need it."""
     peaks = peaks_in(view.sample)
-    is_thinned = peaks.sample.is_partial and len(view.sample) > view.size / 2
-    if is_thinned and view.size < min(ROWS_PER_PEAK * peaks.n_exemplars, LARGE_SAMPLE):
+    if view.sample.is_partial and view.size < min(ROWS_PER_PEAK * peaks.n_exemplars, LARGE_SAMPLE):
         return peaks_in(working_sample(view.problem.rows, LARGE_SAMPLE))
     return peaks
 
 # %% ../../../nbs/strategies/rem/06_start.ipynb #f2db18d6
 FEW_ITERATIONS = 2  # a level is only a start, so its EM need not converge
+COLLAPSED = 2  # rows; a component with fewer has shrunk onto its exemplar
 PRUNE_ONE_IN = 4  # removing a share at each level keeps the path short
 
 
@@ -94,7 +94,7 @@ def pruning_path(fitter: Fitter, exemplars: Ints) -> dict[int, Level]:
     stats = nearest_stats(rows, rows.values[exemplars], diagonal=fitter.rule.family.diagonal)
     while True:
         fit = fitter.run(stats)
-        kept = np.flatnonzero(fit.stats.counts >= min(2, fit.stats.counts.max()))
+        kept = np.flatnonzero(fit.stats.counts >= min(COLLAPSED, fit.stats.counts.max()))
         if len(kept) == fit.size:
             levels[fit.size] = Level(fit, exemplars, theta)
             if fit.size == 1:
@@ -111,6 +111,7 @@ def pruning_path(fitter: Fitter, exemplars: Ints) -> dict[int, Level]:
 
 # %% ../../../nbs/strategies/rem/06_start.ipynb #bfbd430e
 SEARCH_TOL = 2e-4  # nats for each row; the candidates have only to be ranked
+FEW_SHAPES = 3  # a path of full covariances that is any shorter leaves nothing to prune
 
 
 class Start(NamedTuple):
@@ -140,6 +141,7 @@ def start_of(view: View, options: EMOptions) -> Start:
         floor = rounding_floor(rows.recorded_cells, problem.n_given)
     rule = MaximumLikelihood(Full(), floor, pooled_rows=1)
     fitter = options.configured(Fitter(rows, rule, tol=SEARCH_TOL), problem.goal)
-    pruner = fitter if fitter.largest_size(3) == 3 else fitter.with_rule(family=Diagonal())
+    is_small = fitter.largest_size(FEW_SHAPES) < FEW_SHAPES
+    pruner = fitter.with_rule(family=Diagonal()) if is_small else fitter
     count = max(1, pruner.largest_size(min(len(exemplars), len(rows) // ROWS_FOR_A_SHAPE)))
     return Start(peaks, order, fitter, exemplars, pruning_path(pruner, exemplars[:count]))
