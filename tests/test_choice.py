@@ -86,6 +86,13 @@ def test_a_small_cluster_that_comes_and_goes_is_not_called_firm():
     assert list(facts) == ["The large clusters are firm, but not their number"]
 
 
+@pytest.mark.parametrize("n", [3000, 100_000])
+def test_a_small_group_of_identical_rows_is_found(n, rng):
+    is_apart = np.arange(n) < n // 200
+    table = np.where(is_apart[:, None], 5.1, rng.normal(size=(n, 4)))
+    assert ari(is_apart, mixnb.MixtureClusterer().fit_predict(table)) == 1
+
+
 def test_clear_clusters_are_called_firm():
     model = mixnb.MixtureClusterer().fit(X)
     assert "found 3, 3, 3 and 3 clusters" in model.summary().facts["The choice is firm"]

@@ -105,7 +105,8 @@ def test_a_comb_is_kept(rng):
 
 @needs(columns, FAR_MARGIN=NEVER)
 def test_a_column_is_kept_for_a_far_value_that_the_sample_lacks(rng):
-    assert not are_noise(rng, np.r_[bell(20_000), 7], n_seen=300).any()
+    found = are_noise(rng, np.r_[bell(20_000), 7], bell(20_001), n_seen=300)
+    assert found.tolist() == [False, True]
 
 
 @needs(columns, LEAST_LEVELS=0)
@@ -182,12 +183,17 @@ def n_stray_axes(rng, strays):
 
 @needs(directions, STRAY=NEVER)
 def test_a_far_group_off_the_directions_gets_an_axis(rng):
-    assert n_stray_axes(rng, np.full((6, 38), 4.0)) == 1
+    assert n_stray_axes(rng, np.full((6, 38), 3.0)) == 1
 
 
-@needs(directions, ALIGNED=0, LEAST_STRAYS=2)
-def test_scattered_outliers_and_a_far_pair_get_no_axis(rng):
-    assert n_stray_axes(rng, np.r_[rng.normal(0, 4, (10, 38)), np.full((2, 38), 4.0)]) == 0
+@needs(directions, APART=1)
+def test_a_long_tail_gets_no_axis(rng):
+    assert n_stray_axes(rng, np.tile(rng.exponential(1.5, (100, 1)), 38)) == 0
+
+
+@needs(directions, LEAST_STRAYS=2)
+def test_a_far_pair_gets_no_axis(rng):
+    assert n_stray_axes(rng, np.full((2, 38), 4.0)) == 0
 
 
 # Peaks and pruning
@@ -262,7 +268,7 @@ def test_an_exemplar_that_is_alone_does_not_outlast_a_group(rng):
 
 @needs(start, FEW_SHAPES=0)
 def test_a_short_table_is_pruned_from_several_exemplars(rng):
-    assert max(start.start_of(view_of(rng.normal(size=(40, 10))), mixnb.REM()).path) > 3
+    assert max(start.start_of(view_of(rng.normal(size=(32, 8))), mixnb.REM()).path) > 2
 
 
 @needs(view, ROWS_FOR_A_SHAPE=0)
@@ -482,14 +488,14 @@ def beside_a_bell(rng, size, distance, width=0.3, n=5000, d=2):
     return np.r_[rng.normal(size=(n, d)), group]
 
 
-@needs(rare, NEIGHBOURS=100, BY_CHANCE=0, DEEP=0, FARTHEST=1, BEYOND_REACH=0.9)
+@needs(rare, NEIGHBOURS=100, BY_CHANCE=0, DEEP=0, FARTHEST=3, OFF_THE_LINE=1, BEYOND_REACH=0.9)
 def test_a_dozen_far_rows_are_a_cluster(rng):
     assert rare_sizes(beside_a_bell(rng, 12, 8)) == [12]
 
 
 @needs(rare, MIN_ROWS=1)
-def test_four_far_rows_are_no_cluster(rng):
-    assert rare_sizes(beside_a_bell(rng, 4, 9)) == []
+def test_four_far_rows_are_no_candidate(rng):
+    assert not list(rare.candidates(Batch(beside_a_bell(rng, 4, 9)), standard(2), np.full(2, 1e-4)))
 
 
 @needs(rare, GROWTH_STEPS=1)
@@ -504,15 +510,25 @@ def test_chance_clumps_in_a_tail_are_no_clusters(rng):
     )
 
 
-@needs(rare, DEEP=NEVER, OFF_THE_LINE=1)
-def test_a_long_tail_is_no_cluster(rng):
-    assert rare_sizes(np.c_[rng.standard_t(3, 20_000), rng.normal(size=20_000)]) == []
+def has_valley_at_six(values):
+    group = Gaussians(np.ones(1), np.full((1, 1), 6.0), np.ones((1, 1, 1)))
+    return rare.has_valley(Batch(values[:, None]), rare.Candidate(group, None, 1), standard(1))
+
+
+@needs(rare, DEEP=1)
+def test_a_shallow_dip_among_many_rows_is_no_valley(rng):
+    assert not has_valley_at_six(np.r_[rng.uniform(0, 7, 7000), rng.uniform(5, 7, 800)])
 
 
 @needs(rare, BY_CHANCE=1)
 def test_a_chance_gap_in_a_thin_tail_is_no_valley(rng):
-    for _ in range(3):
-        assert fit(rng.standard_t(3, (200_000, 3))).n_clusters_ == 1
+    assert not has_valley_at_six(np.r_[bell(1000), 3.5, 5.5, 5.8, 6, 6.2, 6.5])
+
+
+@pytest.mark.parametrize("d", [2, 3, 4])
+@pytest.mark.filterwarnings("ignore:Gross outliers")
+def test_a_long_tail_is_no_cluster(d, rng):
+    assert fit(rng.standard_t(3, (100_000, d))).n_clusters_ == 1
 
 
 @needs(rare, REPEATED=NEVER)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['USUAL_SPAN', 'MOST_COLUMNS_SEARCHED', 'ROWS_FOR_A_COLUMN', 'MOST_DIRECTIONS', 'ROWS_FOR_A_DIRECTION',
-           'LEAST_NOISE_SHARE', 'WIDE_SAMPLE_ROWS', 'WIDE_SAMPLE_CELLS', 'STRAY', 'ALIGNED', 'LEAST_STRAYS',
+           'LEAST_NOISE_SHARE', 'WIDE_SAMPLE_ROWS', 'WIDE_SAMPLE_CELLS', 'STRAY', 'APART', 'LEAST_STRAYS',
            'gentle_scales', 'Directions', 'is_wide', 'wide_sample', 'stray_axis', 'principal_directions']
 
 # %% ../../nbs/inference/22_directions.ipynb #e1a518f2
@@ -77,7 +77,7 @@ def wide_sample(rows: Source) -> Sample:
 
 
 STRAY = 4  # times the median squared distance from the directions, which an ordinary row seldom is
-ALIGNED = 0.8  # a cosine; rows that stray each in its own way are outliers, and not a group
+APART = 2  # times as far along the axis as any other row; a tail has no such gap
 LEAST_STRAYS = 5  # fewer make no cluster
 
 
@@ -88,8 +88,9 @@ def stray_axis(gaps: Floats, shares: Floats, axes: Floats) -> Floats:
     if is_stray.sum() < LEAST_STRAYS:
         return axes[:0]
     strays = gaps[is_stray] - gaps[is_stray] @ axes.T @ axes
-    places, [length], axis = svds(strays / np.sqrt(distances[is_stray, None]), 1, rng=0)
-    return axis if (np.abs(length * places) > ALIGNED).sum() >= LEAST_STRAYS else axes[:0]
+    _, _, axis = svds(strays / np.sqrt(distances[is_stray, None]), 1, rng=0)
+    far = -np.sort(-np.abs(gaps @ axis[0]) / np.sqrt(shares))[LEAST_STRAYS - 1 : len(strays) + 1]
+    return axis if (far[:-1] > APART * far[1:]).any() else axes[:0]
 
 
 def principal_directions(sample: Batch) -> Directions:
