@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['REACH', 'BLUR_REACH', 'GRID_POINTS', 'Blurred', 'curved_moments_at', 'curved_density_at', 'joined_pieces',
-           'without_repeats']
+__all__ = ['REACH', 'BLUR_REACH', 'GRID_POINTS', 'NODES', 'NODE_WEIGHTS', 'Blurred', 'curved_moments_at', 'curved_density_at',
+           'joined_pieces', 'without_repeats']
 
 # %% ../../nbs/estimators/16_outputs.ipynb #e0f9b839
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ from ..model.experts import Predictor
 REACH = 8  # of the grid of means; beyond it every curve is straight
 BLUR_REACH = 7  # deviations
 GRID_POINTS = 4001
+NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(31)  # for an average over a Gaussian
 
 
 class Blurred(NamedTuple):
@@ -64,6 +65,14 @@ class Blurred(NamedTuple):
             )
         return np.clip(means, self.scale.least, self.scale.most), variances
 
+    def widened_at(self, hidden: Floats, added: float) -> tuple[Floats, Floats]:
+        """As `at`, if each expert's variance has this much `added`."""
+        if not added:
+            return self.at(hidden)
+        means, variances = self.at(hidden + added**0.5 * NODES[:, None, None])
+        mean = np.average(means, axis=0, weights=NODE_WEIGHTS)
+        return mean, np.average(variances + (means - mean) ** 2, axis=0, weights=NODE_WEIGHTS)
+
 # %% ../../nbs/estimators/16_outputs.ipynb #4308fed9
 def curved_moments_at(
     outputs: Coding,
@@ -79,9 +88,10 @@ def curved_moments_at(
     for a, scale in outputs.scales.items():
         means, variances = hidden[:, :, a], predictor.experts.noise[:, a, a]
         if isinstance(scale, Scale):
-            if (key := (a, variances.tobytes())) not in tables:
-                tables[key] = Blurred.of(scale, np.sqrt(variances))
-            means, variances = tables[key].at(means)
+            fitted = predictor.fitted_noise[:, a, a]
+            if (key := (a, fitted.tobytes())) not in tables:
+                tables[key] = Blurred.of(scale, np.sqrt(fitted))
+            means, variances = tables[key].widened_at(means, (variances - fitted).max())
         result[:, 0, a] = (weights * means).sum(axis=1)
         squares = np.minimum(np.abs(means - result[:, :1, a]), 1e150) ** 2 + variances
         result[:, 1, a] = np.sqrt((weights * squares).sum(axis=1))

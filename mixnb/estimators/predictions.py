@@ -155,18 +155,25 @@ class Regression:
             )
             yield own, x[rows[:, None], seen], rows
 
-    def encoded(self, values: Floats) -> Floats:
-        """The user's inputs as the model's."""
-        return (
-            self.terms.encoded(values) if self.terms.codes or self.terms.inputs.labels else values
-        )
+    def in_groups(self, values: Floats) -> Iterator[tuple[Predictor, Floats, Ints]]:
+        """As `by_patterns`, for the user's inputs. Rows far from the data get widened predictors."""
+        encoded = self.terms.encoded(values)
+        excess = self.terms.excess(encoded)
+        standardised = self.units.take(self.units.columns < self.terms.n_inputs).apply(encoded)
+        for predictor, x, rows in self.by_patterns(standardised):
+            levels, which = np.unique(excess[rows], return_inverse=True)
+            for number, level in enumerate(levels.tolist() or [0]):
+                yield (
+                    self.terms.widened(predictor, level),
+                    x[which == number],
+                    rows[which == number],
+                )
 
-    def by_rows(self, inputs: Source, answer: Answer, cost: float = 1) -> Floats:
+    def by_rows(self, inputs: Any, answer: Answer, cost: float = 1) -> Floats:
         """Apply `answer` to a few rows at a time. Its `cost` is in multiples of that of a mean."""
         done: list[tuple[Ints, Floats]] = []
         for start in range(0, max(len(inputs), 1), ROWS_AT_ONCE):
-            block = inputs.units.apply(self.encoded(inputs.raw[start : start + ROWS_AT_ONCE]))
-            for predictor, x, rows in self.by_patterns(block):
+            for predictor, x, rows in self.in_groups(inputs[start : start + ROWS_AT_ONCE]):
                 cells = predictor.experts.intercepts.size
                 pieces = spans(len(x), 20 * cost * cells, longest=1 + CELLS_AT_ONCE // cells)
                 jobs = [(predictor, x[a:b], start + rows[a:b]) for a, b in pieces]

@@ -6,31 +6,35 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['OUTPUT_SWEEPS', 'read_targets', 'MixtureRegressor']
+__all__ = ['read_targets', 'MixtureRegressor']
 
 # %% ../../nbs/estimators/07_regressor.ipynb #9b87b5c6
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import r2_score
 
-from ..base.checks import Floats, Ints, Seed, check_count, check_floats, check_number
-from ..base.errors import warn
+from ..base import registry
+from mixnb.base.checks import (
+    Floats,
+    Seed,
+    check_choice,
+    check_count,
+    check_floats,
+    check_number,
+)
 from ..base.threads import serial_blas
-from ..components.gaussian import as_gaussians
 from ..data.batch import Batch
-from ..data.blocks import beside, computed, derived
+from ..data.blocks import beside, computed
 from ..data.codes import Codes, blanked, find_codes
-from ..data.coding import Coding
 from ..data.frames import check_aligned
 from ..data.moments import column_moments
-from ..data.scales import Plain, Scale
+from ..data.scales import Scale
 from ..data.schema import Schema
 from ..data.source import Source
 from ..data.tables import Names, Table, frame_in, read_rows, read_table, read_weights
@@ -52,13 +56,21 @@ from mixnb.estimators.predictions import (
     mean_at,
     modes_at,
 )
+from mixnb.estimators.regression_search import (
+    InTerms,
+    doubt_of,
+    in_terms,
+    narrowed,
+    searched,
+    with_guesses,
+)
 from .wishes import KindsWanted, names_in
+from ..inference.progress import watching
 from ..inference.recognition import learn_coding
 from ..model.mixture import ConditionalMixture, Mixture
 from ..model.quantiles import cdf, quantiles, regions
 from ..model.terms import Terms, learn_terms
-from ..strategies.any_kinds import drive_kinds, hidden_table
-from ..strategies.driver import drive
+from ..strategies.any_kinds import drive_kinds
 from ..strategies.path import Path
 from ..strategies.protocol import Problem, Strategy
 
@@ -130,8 +142,7 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         return self._fitted.model
 
     def _by_rows(self, X: Any, answer: Answer, cost: float = 1) -> Floats:
-        inputs = Source(self._read(X).values, coordinates=self._schema.units)
-        return self._model.by_rows(inputs, answer, cost)
+        return self._model.by_rows(self._read(X).values, answer, cost)
 
     def _shaped(self, result: Floats) -> Floats:
         return result[..., 0] if self._model.is_flat else result
@@ -242,8 +253,7 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         if len(values) != 1:
             raise ValueError(f"x must be one row; got {len(values)}.")
         model = self._model
-        row = Batch(model.encoded(values), coordinates=schema.units)
-        predictor, at, _ = next(model.by_patterns(row.cells))
+        predictor, at, _ = next(model.in_groups(values[:]))
         hidden = predictor.at(at)
         found = model.terms.over_outputs(hidden._replace(means=hidden.means + model.origin))
         return Mixture.of(
@@ -259,9 +269,6 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         return float(r2_score(targets, predicted, sample_weight=weights))
 
 # %% ../../nbs/estimators/07_regressor.ipynb #e6fe376e
-OUTPUT_SWEEPS = 2  # more would make the hidden outputs so straight a line that it hides any curve
-
-
 class MixtureRegressor(_Predictions):
     """Predict the distribution of one or several outputs.
 
@@ -271,6 +278,10 @@ class MixtureRegressor(_Predictions):
         Fixes the number of experts. None lets the strategy choose.
     strategy : name or Strategy
         "softmax" and "bounds" fit p(y | x). Any other fits (x, y) jointly, and conditions.
+    trees : "auto", True or False
+        Whether a guess by boosted trees is one more input. With "auto", cross-validation decides if the
+        strategy is "softmax" and `n_components` is None, and otherwise there are no trees. A table of
+        under 50 distinct rows never gets any.
     kinds : "auto", a kind, or a mapping from columns to kinds
         What the columns hold; see `mixnb.registry.names("column")`. "ignore" leaves one out.
         A mapping may name an output too, and a lone output answers to "y".
@@ -282,7 +293,8 @@ class MixtureRegressor(_Predictions):
     Attributes
     ----------
     mixture_ : Mixture
-        Over the inputs and then the outputs. A `ConditionalMixture`, unless plain columns were fitted jointly.
+        Over the inputs, any guesses by trees, and then the outputs. A `ConditionalMixture`, unless
+        plain columns were fitted jointly.
     n_components_ : int
         The number of experts; for an average, in the fit with the largest share.
     path_ : Path
@@ -297,12 +309,14 @@ class MixtureRegressor(_Predictions):
         n_components: int | None = None,
         *,
         strategy: str | Strategy = "softmax",
+        trees: Literal["auto"] | bool = "auto",
         kinds: Any = "auto",
         random_state: Seed = None,
         progress: bool = True,
     ) -> None:
         self.n_components = n_components
         self.strategy = strategy
+        self.trees = trees
         self.kinds = kinds
         self.random_state = random_state
         self.progress = progress
@@ -323,27 +337,31 @@ class MixtureRegressor(_Predictions):
         rows = Source(beside([given.raw, targets.raw]), weights)
         names = _joint_names(inputs, outputs)
         terms = self._terms(inputs, outputs, rows, self._wanted(X, y), names)
-        path, hidden, origin = self._search(terms, rows, names, size)
+        table, path = self._search(terms, rows, names, size)
 
+        standard, mixture, terms = as_fitted(table.rows, path), path.chosen.mixture, table.terms
+        sample = standard.distinct(ROWS_KEPT)
+        if isinstance(mixture, ConditionalMixture):
+            mixture = narrowed(mixture, terms.guesses) if terms.guesses else mixture
+            with serial_blas():
+                terms = replace(terms, doubt=doubt_of(sample, terms))
         # Predictions are made in standardised inputs and centred outputs, where offsets cost no digits.
         used = path.units.take(path.units.columns < terms.n_inputs)
         units = used.with_columns(terms.n_inputs + np.arange(outputs.width))
         is_flat = len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1
-        standard = as_fitted(hidden, path)
-        sample = standard.distinct(ROWS_KEPT)
-        mixture = path.chosen.mixture
         model = Regression(
             mixture, units, outputs, is_flat, Batch(sample.raw, sample.weights), terms
         )
-        outliers = replace(path.outliers, origin=origin)
+        outliers = replace(path.outliers, origin=table.in_table(path.outliers.origin))
         if not terms.are_plain:
-            standard = rows.standardised().without(origin)
+            standard = rows.standardised().without(outliers.origin)
             sample = standard.distinct(ROWS_KEPT)
             if not isinstance(mixture, ConditionalMixture):
                 shares, means, covariances = mixture.components()
                 mixture = ConditionalMixture(
                     shares, means, covariances, mixture.columns, n_given=terms.n_inputs
                 )
+        if isinstance(mixture, ConditionalMixture):
             mixture = mixture.with_terms(terms)
         remarks = _code_remarks(outputs.codes) | outlier_remarks(outliers)
         self._keep(
@@ -389,27 +407,19 @@ class MixtureRegressor(_Predictions):
 
     def _search(
         self, terms: Terms, rows: Source, names: Names, size: int | None
-    ) -> tuple[Path, Source, Ints]:
-        """The strategy's path, the rows in the model's terms, and the outliers' numbers in the table."""
-        p, q, rng = terms.n_inputs, terms.outputs.width, self._fitting_rng()
-        names, hidden = terms.model_names(names), None
-        if terms.codes:
-            rows = replace(rows, raw=derived(terms.encoded, [rows.raw], p + q))
-        if not terms.outputs.is_plain:
-            scales = dict(enumerate([*[Plain()] * p, *terms.outputs.scales.values()]))
-            hidden = hidden_table(
-                rows, Coding(("number",) * p + terms.outputs.kinds, scales), rng, OUTPUT_SWEEPS
-            )
-            rows = hidden.rows
-        with Schema(p + q, tuple(names or ())).naming_columns():
-            path = drive(
-                self.strategy, Problem(rows, "density", size, p), rng, names, self.progress
-            )
-        as_gaussians(path.chosen.mixture.components())  # every prediction conditions them
-        if path.chosen.run and path.chosen.run.status == "stalled":
-            message = "The bounds stalled before converging. strategy='softmax' does not stall."
-            warn(message, ConvergenceWarning)
-        return path, rows, hidden.outliers_of(path) if hidden else path.outliers.origin
+    ) -> tuple[InTerms, Path]:
+        """The table in the model's terms, and the strategy's path."""
+        trees, rng = self.trees, self._fitting_rng()
+        check_choice("trees", trees, "auto", True, False)
+        is_default = size is None and registry.name_of("strategy", self._strategy) == "softmax"
+        table = in_terms(terms, rows, names, rng)
+        with Schema(table.rows.n_columns, tuple(table.names or ())).naming_columns():
+            if is_default if trees == "auto" else trees:
+                with watching("Growing trees", show=self.progress) as watch:
+                    watched = table._replace(rows=replace(table.rows, on_pass=watch))
+                    guessed = with_guesses(watched, always=trees != "auto")
+                table = guessed if guessed.terms.guesses else table
+            return table, searched(table, self.strategy, size, rng, self.progress)
 
     @property
     def _output_kinds(self) -> dict[Hashable, str]:

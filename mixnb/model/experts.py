@@ -6,7 +6,8 @@
 __all__ = ['LEAST_LOG', 'EASING', 'Experts', 'as_joint', 'as_gated', 'Predictor']
 
 # %% ../../nbs/model/08_experts.ipynb #27422d34
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -75,9 +76,17 @@ class Predictor:
         self.reach = reach
         self.gates, self.experts = as_gated(joint.take(order), p)
         self.roots = np.linalg.cholesky(self.experts.noise)
+        self.fitted_noise = self.experts.noise  # which widening leaves as it is
         self._firsts = np.flatnonzero(np.diff(members[order], prepend=-1))
         self._sizes = np.diff(self._firsts, append=len(order))
         self._log_shares = np.log(np.add.reduceat(self.gates.weights, self._firsts))
+
+    def widened(self, variances: Floats) -> Self:
+        """The same predictor, with `variances` (q,) added to every expert's noise."""
+        result = copy.copy(self)
+        result.experts = self.experts._replace(noise=self.experts.noise + np.diag(variances))
+        result.roots = np.linalg.cholesky(result.experts.noise)
+        return result
 
     def log_weights(self, x: Floats) -> Floats:
         """The log of each expert's weight at each row of x (n, p), as (n, K)."""

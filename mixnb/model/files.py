@@ -29,8 +29,11 @@ from ..data.coding import Coding
 from ..data.labels import Labels
 from ..data.scales import Plain, Scale
 from ..data.tables import Names
+from ..data.units import Units
+from .doubt import Doubt
 from .parameters import Column
 from .terms import LevelCodes, Terms
+from .trees import Guess, Guesses, Trees
 
 # %% ../../nbs/model/09_files.ipynb #556e74e7
 FORMAT = "mixnb.Mixture"
@@ -97,6 +100,31 @@ def coding_from(fields: dict[str, Any]) -> Coding:
     )
 
 
+def _lists(record: Any) -> Any:
+    """A record of arrays, numbers and other such records, as JSON."""
+    if dataclasses.is_dataclass(record) or hasattr(record, "_asdict"):
+        fields = record._asdict() if isinstance(record, tuple) else vars(record)
+        return {name: _lists(value) for name, value in fields.items()}
+    return list(map(_lists, record)) if isinstance(record, tuple) else np.asarray(record).tolist()
+
+
+def _guess_from(output: int, slopes: Any, trees: dict[str, Any]) -> Guess:
+    roots, columns, links = (np.array(trees[key], np.intp) for key in ("roots", "columns", "links"))
+    thresholds, leaves = (np.array(trees[key], float) for key in ("thresholds", "leaves"))
+    found = Trees(roots, columns, thresholds, links.reshape(-1, 2), leaves)
+    found.check(len(slopes))
+    return Guess(output, np.array(slopes), found)
+
+
+def _guesses_from(each: Any, units: Any, had_gaps: Any) -> Guesses:
+    guesses = tuple(_guess_from(**own) for own in each)
+    return Guesses(guesses, Units(**_arrays(units)), np.array(had_gaps))
+
+
+def _doubt_from(units: Any, **fields: Any) -> Doubt:
+    return Doubt(Units(**_arrays(units)), **_arrays(fields))
+
+
 def terms_fields(terms: Terms) -> dict[str, Any]:
     """A regression's terms as JSON."""
     codes = [
@@ -109,7 +137,9 @@ def terms_fields(terms: Terms) -> dict[str, Any]:
         "outputs": coding_fields(terms.outputs),
         "codes": codes,
         "names": names,
-        "reach": None if terms.reach is None else terms.reach.tolist(),
+        "reach": _lists(terms.reach),
+        "guesses": _lists(terms.guesses),
+        "doubt": _lists(terms.doubt),
     }
 
 
@@ -126,6 +156,8 @@ def terms_from(fields: dict[str, Any]) -> Terms:
         codes,
         names,
         fields["reach"] and np.array(fields["reach"]),
+        fields["guesses"] and _guesses_from(**fields["guesses"]),
+        fields["doubt"] and _doubt_from(**fields["doubt"]),
     )
 
 

@@ -135,8 +135,8 @@ class ConditionalMixture(Parameters):
     `members` (K,) numbers the fit that each component belongs to, if several are averaged. There is
     no density of the given columns, so it offers only `condition`, `save`, and `plot` with no rows.
 
-    If a regressor had categories or a curved output, the columns here are the model's own: codes and
-    hidden values. `condition` still takes and gives the user's.
+    If a regressor had categories, trees or a curved output, the columns here are the model's own: codes,
+    guesses and hidden values. `condition` still takes and gives the user's.
     """
 
     _terms: Terms | None = None
@@ -199,8 +199,12 @@ class ConditionalMixture(Parameters):
         predictor = Predictor(
             self.components(), self.n_given, self._members, terms.reach if terms else None
         )
-        found = terms.over_outputs(predictor.at(terms.encoded(row))) if terms else predictor.at(row)
-        return Mixture.of(found, self.columns and self.columns[self.n_given :])
+        names = self.columns and self.columns[self.n_given :]
+        if not terms:
+            return Mixture.of(predictor.at(row), names)
+        row = terms.encoded(row)
+        hidden = terms.widened(predictor, terms.excess(row).item()).at(row)
+        return Mixture.of(terms.over_outputs(hidden), names)
 
     def _restored(self, units: Units, columns: Names, order: Ints, n_given: int) -> Self:
         result = super()._restored(units, columns, order, n_given)

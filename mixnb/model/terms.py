@@ -23,6 +23,9 @@ from ..data.scales import Scale
 from ..data.source import Source
 from ..data.tables import LARGEST
 from ..inference.recognition import measurements
+from .doubt import Doubt
+from .experts import Predictor
+from .trees import Guesses
 
 # %% ../../nbs/model/12_terms.ipynb #171d68cb
 class LevelCodes(NamedTuple):
@@ -83,7 +86,8 @@ def codes_for(
 class Terms:
     """The codings of p `inputs` and of the `outputs`, the `codes` of some inputs, and the inputs' `names`.
 
-    `reach` (2, q) is the least and the greatest hidden output that a trend may run to unchecked.
+    `reach` (2, q) is the least and the greatest hidden output that a trend may run to unchecked. Any
+    `guesses` are further inputs, and `doubt` widens the spread away from the data.
     """
 
     inputs: Coding
@@ -91,22 +95,37 @@ class Terms:
     codes: dict[int, LevelCodes]
     names: tuple[Hashable, ...] | None = None
     reach: Floats | None = None
+    guesses: Guesses | None = None
+    doubt: Doubt | None = None
 
     @property
     def are_plain(self) -> bool:
         """Whether the model's columns are the user's own."""
-        return not self.codes and self.outputs.is_plain
+        return not self.codes and not self.guesses and self.outputs.is_plain
 
     @property
     def n_inputs(self) -> int:
         """The number of inputs in the model."""
-        return self.inputs.width + sum(len(own.endings) - 1 for own in self.codes.values())
+        n_more_codes = sum(len(own.endings) - 1 for own in self.codes.values())
+        return self.inputs.width + n_more_codes + (len(self.guesses.each) if self.guesses else 0)
 
     def encoded(self, values: Floats) -> Floats:
-        """Rows in which the first p columns are replaced by the model's inputs."""
-        values = self.inputs.without_unseen(values)
-        return np.column_stack(
-            [self.codes[a].of(own) if a in self.codes else own for a, own in enumerate(values.T)]
+        """Rows in which the first p columns are replaced by the model's inputs. Guesses go last."""
+        if self.codes or self.inputs.labels:
+            columns = enumerate(self.inputs.without_unseen(values).T)
+            values = np.column_stack(
+                [self.codes[a].of(own) if a in self.codes else own for a, own in columns]
+            )
+        return np.c_[values, self.guesses.at(values)] if self.guesses else values
+
+    def excess(self, encoded: Floats) -> Floats:
+        """How far (n,) each encoded row lies outside the data."""
+        return self.doubt.excess(encoded) if self.doubt else np.zeros(len(encoded))
+
+    def widened(self, predictor: Predictor, excess: float) -> Predictor:
+        """The predictor for rows with this `excess`."""
+        return (
+            predictor.widened(self.doubt.variances(excess)) if self.doubt and excess else predictor
         )
 
     def model_names(self, names: Sequence[Hashable] | None) -> tuple[Hashable, ...] | None:

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Trained', 'Trainer', 'LEARNERS', 'SIZES', 'FOLDS', 'WILD', 'LEAST_GAIN', 'softmax_learner', 'joint_learner', 'Recipe',
-           'cross_validate', 'refit', 'conditional_step']
+           'largest_size', 'cross_validate', 'refit', 'conditional_step']
 
 # %% ../../../nbs/strategies/conditional/06_choosing.ipynb #94f98e03
 from collections.abc import Callable, Sequence
@@ -70,6 +70,11 @@ class Recipe(NamedTuple):
     score: float
 
 
+def largest_size(task: Task) -> int:
+    """The most experts that leave two rows for each of their parameters."""
+    return max(1, len(task.rows) // (2 * (task.p + 2)))
+
+
 def cross_validate(task: Task, learner: str, rng: np.random.Generator) -> list[Recipe]:
     """The recipes tried for one of the `LEARNERS`, from one expert up."""
     rows, p = task.rows, task.p
@@ -88,7 +93,7 @@ def cross_validate(task: Task, learner: str, rng: np.random.Generator) -> list[R
 
     recipes: list[Recipe] = []
     for size in SIZES:
-        if size > 1 and 2 * size * (p + 2) > len(rows):  # two rows for each expert's parameter
+        if size > largest_size(task):
             break
         fits = list(in_parallel(partial(fit_and_test, size), range(n_folds)))
         tamed = np.maximum(held_out, np.median(held_out) - WILD)
