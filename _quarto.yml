@@ -101,6 +101,8 @@ website:
           - estimators/16_outputs.ipynb
           - estimators/17_class_tables.ipynb
           - estimators/18_fragility.ipynb
+          - estimators/19_regression_search.ipynb
+          - estimators/20_expert_tables.ipynb
       - section: Plots and widgets
         contents: view/*.ipynb
       - section: Reference

@@ -60,7 +60,7 @@ def by_mixnb(X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> tuple:
 
 def n_covered(model: mixnb.MixtureRegressor, new: pd.DataFrame, y: np.ndarray) -> dict[str, int]:
     """The rows in each central interval. A whole number or a pile on an end counts only in part."""
-    just_under = y - (0.51 if (y == y.round()).all() else 1e-9 * y.std())
+    just_under = y - 0.99 * np.diff(np.unique(y)).min()
     below, at_most = (model.predict_cdf(new, own) for own in (just_under, y))
     places = below + (at_most - below) * np.random.default_rng(0).random(len(y))
     return {f"{level:.0%}": int((np.abs(2 * places - 1) <= level).sum()) for level in NOMINAL}
@@ -85,7 +85,7 @@ def compare(file, recorded: pd.DataFrame | None) -> dict:
 def scarce_coverage() -> None:
     """The share of new rows in a nominal 90% interval, over ten simulated tables of each shape."""
     rows = []
-    for n, p in (15, 2), (30, 5), (60, 10), (30, 60), (100, 200), (300, 100):
+    for n, p in (15, 2), (30, 5), (60, 10), (30, 60), (100, 200), (300, 100), (1000, 300):
         covered = []
         for rng in np.random.default_rng(0).spawn(10):
             X = rng.normal(size=(n + 500, p))

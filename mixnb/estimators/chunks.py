@@ -80,7 +80,7 @@ def by_chunks(method: _Method) -> _Method:
         table = unchecked_table(X, names, labels=self._schema.labels).values
         width = table.shape[1]
         seed = None
-        if "y" in options:
+        if options.get("y") is not None:
             y = options.pop("y")
             names = self._fitted.model.outputs.names if hasattr(y, "columns") else None
             table = beside([with_lengths(table), read_table(y, names, what="y").values])

@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['REACH', 'BLUR_REACH', 'GRID_POINTS', 'NODES', 'NODE_WEIGHTS', 'Blurred', 'curved_moments_at', 'curved_density_at',
-           'joined_pieces', 'without_repeats']
+__all__ = ['REACH', 'BLUR_REACH', 'GRID_POINTS', 'NODES', 'NODE_WEIGHTS', 'Blurred', 'curved_moments_at', 'curved_logs',
+           'curved_density_at', 'joined_pieces', 'without_repeats']
 
 # %% ../../nbs/estimators/16_outputs.ipynb #e0f9b839
 from typing import Any, NamedTuple
@@ -98,10 +98,8 @@ def curved_moments_at(
     return result
 
 
-def curved_density_at(
-    y: Coded, origin: Floats, predictor: Predictor, x: Floats, rows: Ints
-) -> Floats:
-    """log p(y | x), (n,), for the coded outputs `y` of all the rows."""
+def curved_logs(y: Coded, origin: Floats, predictor: Predictor, x: Floats, rows: Ints) -> Floats:
+    """The log of each expert's weight times its likelihood, (n, K). `y` is coded, and of all the rows."""
     means, logs = predictor.means(x) + origin, predictor.log_weights(x)
     centre = np.zeros((1, len(origin)))
     for k, noise in enumerate(predictor.experts.noise):
@@ -110,7 +108,14 @@ def curved_density_at(
             y.low[rows] - means[:, k], y.high[rows] - means[:, k], centre, noise[None].copy(), own
         )
         logs[:, k] = own[:, 0]
-    return logsumexp(logs, axis=1) + y.log_factor[rows]
+    return logs
+
+
+def curved_density_at(
+    y: Coded, origin: Floats, predictor: Predictor, x: Floats, rows: Ints
+) -> Floats:
+    """log p(y | x), (n,)."""
+    return logsumexp(curved_logs(y, origin, predictor, x, rows), axis=1) + y.log_factor[rows]
 
 # %% ../../nbs/estimators/16_outputs.ipynb #16a12144
 def joined_pieces(pieces: Floats, step: float) -> Floats:

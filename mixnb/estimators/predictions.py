@@ -157,9 +157,8 @@ class Regression:
 
     def in_groups(self, values: Floats) -> Iterator[tuple[Predictor, Floats, Ints]]:
         """As `by_patterns`, for the user's inputs. Rows far from the data get widened predictors."""
-        encoded = self.terms.encoded(values)
-        excess = self.terms.excess(encoded)
-        standardised = self.units.take(self.units.columns < self.terms.n_inputs).apply(encoded)
+        inputs, excess = self.terms.model_inputs(values)
+        standardised = self.units.take(self.units.columns < self.terms.n_inputs).apply(inputs)
         for predictor, x, rows in self.by_patterns(standardised):
             levels, which = np.unique(excess[rows], return_inverse=True)
             for number, level in enumerate(levels.tolist() or [0]):

@@ -22,6 +22,7 @@ from sklearn.metrics import r2_score
 from ..base import registry
 from mixnb.base.checks import (
     Floats,
+    Ints,
     Seed,
     check_choice,
     check_count,
@@ -40,6 +41,7 @@ from ..data.source import Source
 from ..data.tables import Names, Table, frame_in, read_rows, read_table, read_weights
 from .base import ROWS_KEPT, MixtureEstimator, as_fitted
 from .chunks import by_chunks
+from .expert_tables import coefficient_table, posterior_at, shares_at
 from .fitted import Fitted, outlier_remarks
 from mixnb.estimators.outputs import (
     curved_density_at,
@@ -104,12 +106,16 @@ def _code_remarks(codes: Codes) -> dict[str, str]:
     return {"Rows left out because y is a code for a missing value": named} if codes else {}
 
 
+def _unnamed(p: int, q: int) -> tuple[str, ...]:
+    return (*(f"x{a}" for a in range(p)), *(["y"] if q == 1 else [f"y{a}" for a in range(q)]))
+
+
 def _joint_names(inputs: Schema, outputs: Schema) -> tuple[Any, ...] | None:
     if inputs.names is None and outputs.names is None:
         return None
-    p, q = inputs.width, outputs.width
-    names = list(inputs.names or [f"x{a}" for a in range(p)])
-    for name in outputs.names or (["y"] if q == 1 else [f"y{a}" for a in range(q)]):
+    p, unnamed = inputs.width, _unnamed(inputs.width, outputs.width)
+    names = list(inputs.names or unnamed[:p])
+    for name in outputs.names or unnamed[p:]:
         while name in names:
             name = f"{name}_"
         names.append(name)
@@ -122,7 +128,7 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
 
     def _complete(self) -> Mixture:
         p, terms = self.n_features_in_, self._model.terms
-        if terms.inputs.is_plain:
+        if terms.inputs.is_plain and not terms.guesses:
             return Mixture.of(self._model.joint.components().marginal(np.arange(p)))
         if self._density_of_inputs is None:
             rows = Source(self._sample.raw[:, :p].copy(), self._sample.weights)
@@ -269,7 +275,51 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
         return float(r2_score(targets, predicted, sample_weight=weights))
 
 # %% ../../nbs/estimators/07_regressor.ipynb #e6fe376e
-class MixtureRegressor(_Predictions):
+class _Experts(_Predictions):
+    _is_average: bool
+
+    def _check_one_fit(self) -> None:
+        self._check_fitted()
+        if self._is_average:
+            raise ValueError(
+                "This model is an average of several fits, so its experts mean nothing one by one. "
+                "Pass n_components, or strategy=mixnb.Softmax(average=False) and trees=False."
+            )
+
+    @by_chunks
+    def expert_probabilities(self, X: Any, y: Any = None) -> Floats:
+        """Each expert's probability (n, K) at each row, given its inputs and, if it is passed, its y."""
+        self._check_one_fit()
+        model, values = self._model, np.asarray(self._read(X).values[:], float)
+        answer: Answer = shares_at
+        if y is not None:
+            coded = model.terms.outputs.coded(self._targets(X, y))
+            answer = partial(posterior_at, coded, model.origin)
+        if np.isnan(values).any():
+            values = self._complete().impute(values)
+        return model.by_rows(values, answer, cost=10)
+
+    def predict_expert(self, X: Any, y: Any = None) -> Ints:
+        """The likeliest expert (n,) of each row, numbered as in `expert_table`."""
+        return self.expert_probabilities(X, y).argmax(axis=1)
+
+    def expert_table(self) -> pd.DataFrame:
+        """Each expert's share of the rows, intercept, slopes and noise, in the table's own units."""
+        self._check_one_fit()
+        model = self._model
+        if not model.terms.outputs.is_plain:
+            raise ValueError(
+                f"The experts are straight lines in a hidden value, since y is of the kind "
+                f"{', '.join(map(repr, model.terms.outputs.kinds))}. For lines in y's own units, fit with "
+                "kinds={'y': 'number'}, naming each output if there are several."
+            )
+        x, y = np.hsplit(self._sample.raw, [self.n_features_in_])
+        shares = np.average(self.expert_probabilities(x, y), 0, self._sample.row_weights)
+        names = _joint_names(self._schema, model.outputs) or _unnamed(x.shape[1], y.shape[1])
+        return coefficient_table(model, model.terms.model_names(names) or (), shares)
+
+# %% ../../nbs/estimators/07_regressor.ipynb #d33931ab
+class MixtureRegressor(_Experts):
     """Predict the distribution of one or several outputs.
 
     Parameters
@@ -330,21 +380,23 @@ class MixtureRegressor(_Predictions):
         """Fit y, (n,) or (n, q), to the rows of X (n, p). A weight of 3 is three such rows."""
         size = self._size("n_components")
         inputs, given = self._training(X, sample_weight, y)
-        table = read_targets(y, len(given))
-        targets = Source(table.values, given.weights)
-        outputs = replace(Schema.of(table), codes=find_codes(targets, column_moments(targets)))
+        y_table = read_targets(y, len(given))
+        targets = Source(y_table.values, given.weights)
+        outputs = replace(Schema.of(y_table), codes=find_codes(targets, column_moments(targets)))
         weights = _known_only(targets.raw, outputs.codes, given.weights)
         rows = Source(beside([given.raw, targets.raw]), weights)
         names = _joint_names(inputs, outputs)
         terms = self._terms(inputs, outputs, rows, self._wanted(X, y), names)
-        table, path = self._search(terms, rows, names, size)
+        rng = self._fitting_rng()
+        encoded = in_terms(terms, rows, names, rng)
+        table, path = self._search(encoded, size, rng)
 
         standard, mixture, terms = as_fitted(table.rows, path), path.chosen.mixture, table.terms
         sample = standard.distinct(ROWS_KEPT)
         if isinstance(mixture, ConditionalMixture):
             mixture = narrowed(mixture, terms.guesses) if terms.guesses else mixture
             with serial_blas():
-                terms = replace(terms, doubt=doubt_of(sample, terms))
+                terms = replace(terms, doubt=doubt_of(encoded))
         # Predictions are made in standardised inputs and centred outputs, where offsets cost no digits.
         used = path.units.take(path.units.columns < terms.n_inputs)
         units = used.with_columns(terms.n_inputs + np.arange(outputs.width))
@@ -374,6 +426,7 @@ class MixtureRegressor(_Predictions):
             sample,
         )
         self._density_of_inputs = None
+        self._is_average = path.chosen.n_averaged > 1
         self.path_ = path.without_rows()
         self.mixture_ = mixture
         self.n_components_ = path.chosen.n_experts or mixture.n_components
@@ -406,13 +459,12 @@ class MixtureRegressor(_Predictions):
             return learn_terms(coding, inputs.width, rows, names)
 
     def _search(
-        self, terms: Terms, rows: Source, names: Names, size: int | None
+        self, table: InTerms, size: int | None, rng: np.random.Generator
     ) -> tuple[InTerms, Path]:
-        """The table in the model's terms, and the strategy's path."""
-        trees, rng = self.trees, self._fitting_rng()
+        """The table with any guesses, and the strategy's path."""
+        trees = self.trees
         check_choice("trees", trees, "auto", True, False)
         is_default = size is None and registry.name_of("strategy", self._strategy) == "softmax"
-        table = in_terms(terms, rows, names, rng)
         with Schema(table.rows.n_columns, tuple(table.names or ())).naming_columns():
             if is_default if trees == "auto" else trees:
                 with watching("Growing trees", show=self.progress) as watch:
@@ -453,7 +505,12 @@ class MixtureRegressor(_Predictions):
         outputs = counted(self._model.outputs.width, "output")
         inputs, rows = counted(self.n_features_in_, "input"), counted(self._fitted.n_rows, "row")
         facts = model_facts(self.path_) | kinds_facts(self.kinds_) | self._fitted.remarks
+        if guesses := self._model.terms.guesses:
+            n_trees = sum(len(guess.trees.roots) for guess in guesses.each)
+            facts["Trees"] = f"a guess by {n_trees:,} boosted trees is one of the experts' inputs"
         tables = {"Close rivals": rivals(self.path_)}
+        if not self._is_average and self._model.terms.outputs.is_plain:
+            tables["Experts"] = self.expert_table()
         return Summary(f"{outputs} given {inputs}, from {rows}", facts, tables)
 
     def plot(self, kind: str = "density", *, ax: Axes | None = None, **options: Any) -> Axes:

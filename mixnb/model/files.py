@@ -102,9 +102,10 @@ def coding_from(fields: dict[str, Any]) -> Coding:
 
 def _lists(record: Any) -> Any:
     """A record of arrays, numbers and other such records, as JSON."""
-    if dataclasses.is_dataclass(record) or hasattr(record, "_asdict"):
-        fields = record._asdict() if isinstance(record, tuple) else vars(record)
-        return {name: _lists(value) for name, value in fields.items()}
+    if isinstance(record, Trees):
+        return {name: value.tolist() for name, value in vars(record).items()}
+    if hasattr(record, "_asdict"):
+        return {name: _lists(value) for name, value in record._asdict().items()}
     return list(map(_lists, record)) if isinstance(record, tuple) else np.asarray(record).tolist()
 
 
@@ -116,9 +117,9 @@ def _guess_from(output: int, slopes: Any, trees: dict[str, Any]) -> Guess:
     return Guess(output, np.array(slopes), found)
 
 
-def _guesses_from(each: Any, units: Any, had_gaps: Any) -> Guesses:
+def _guesses_from(each: Any, units: Any, gap_costs: Any, kept: Any) -> Guesses:
     guesses = tuple(_guess_from(**own) for own in each)
-    return Guesses(guesses, Units(**_arrays(units)), np.array(had_gaps))
+    return Guesses(guesses, Units(**_arrays(units)), np.array(gap_costs), np.array(kept, np.intp))
 
 
 def _doubt_from(units: Any, **fields: Any) -> Doubt:

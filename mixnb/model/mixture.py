@@ -202,8 +202,8 @@ class ConditionalMixture(Parameters):
         names = self.columns and self.columns[self.n_given :]
         if not terms:
             return Mixture.of(predictor.at(row), names)
-        row = terms.encoded(row)
-        hidden = terms.widened(predictor, terms.excess(row).item()).at(row)
+        row, excess = terms.model_inputs(row)
+        hidden = terms.widened(predictor, excess.item()).at(row)
         return Mixture.of(terms.over_outputs(hidden), names)
 
     def _restored(self, units: Units, columns: Names, order: Ints, n_given: int) -> Self:

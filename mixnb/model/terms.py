@@ -106,21 +106,26 @@ class Terms:
     @property
     def n_inputs(self) -> int:
         """The number of inputs in the model."""
-        n_more_codes = sum(len(own.endings) - 1 for own in self.codes.values())
-        return self.inputs.width + n_more_codes + (len(self.guesses.each) if self.guesses else 0)
+        if self.guesses:
+            return len(self.guesses.kept) + len(self.guesses.each)
+        return self.inputs.width + sum(len(own.endings) - 1 for own in self.codes.values())
 
     def encoded(self, values: Floats) -> Floats:
-        """Rows in which the first p columns are replaced by the model's inputs. Guesses go last."""
-        if self.codes or self.inputs.labels:
-            columns = enumerate(self.inputs.without_unseen(values).T)
-            values = np.column_stack(
-                [self.codes[a].of(own) if a in self.codes else own for a, own in columns]
-            )
-        return np.c_[values, self.guesses.at(values)] if self.guesses else values
+        """Rows in which each category among the first p columns is replaced by its codes."""
+        if not self.codes and not self.inputs.labels:
+            return values
+        values = self.inputs.without_unseen(values)
+        return np.column_stack(
+            [self.codes[a].of(own) if a in self.codes else own for a, own in enumerate(values.T)]
+        )
 
-    def excess(self, encoded: Floats) -> Floats:
-        """How far (n,) each encoded row lies outside the data."""
-        return self.doubt.excess(encoded) if self.doubt else np.zeros(len(encoded))
+    def model_inputs(self, values: Floats) -> tuple[Floats, Floats]:
+        """The model's inputs from the user's, and how far (n,) each row lies outside the data."""
+        encoded = self.encoded(values)
+        excess = self.doubt.excess(encoded) if self.doubt else np.zeros(len(encoded))
+        if self.guesses:
+            return np.c_[encoded[:, self.guesses.kept], self.guesses.at(encoded)], excess
+        return encoded, excess
 
     def widened(self, predictor: Predictor, excess: float) -> Predictor:
         """The predictor for rows with this `excess`."""
@@ -136,7 +141,8 @@ class Terms:
             [f"{name}{end}" for end in self.codes[a].endings] if a in self.codes else [name]
             for a, name in enumerate(names)
         ]
-        return tuple(chain.from_iterable(each))
+        found, q = tuple(chain.from_iterable(each)), self.outputs.width
+        return self.guesses.names(found[:-q], found[-q:]) if self.guesses else found
 
     def over_outputs(self, hidden: Gaussians) -> Gaussians | Mixed:
         """Components over the outputs, from Gaussians over their hidden values."""

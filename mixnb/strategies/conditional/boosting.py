@@ -4,17 +4,18 @@
 
 # %% auto #0
 __all__ = ['RIDGES', 'LEARNING_RATE', 'MOST_TREES', 'PATIENCE', 'ROWS_IN_A_LEAF', 'LEAVES', 'LEAST_ROWS', 'PILOT_SIZE',
-           'PILOT_FOLDS', 'PILOT_ROWS', 'WORTH_TREES', 'best_ridge', 'trees_of', 'Boosted', 'boosted', 'pilot_errors',
-           'useful_guesses']
+           'PILOT_FOLDS', 'PILOT_ROWS', 'LUCK', 'MOST_KEPT', 'ROWS_FOR_AN_INPUT', 'GAPS_TO_LEARN', 'best_ridge',
+           'trees_of', 'Boosted', 'boosted', 'pilot_means', 'is_nearer', 'useful_guesses', 'kept_inputs', 'gap_costs']
 
 # %% ../../../nbs/strategies/conditional/08_boosting.ipynb #7c75dd6c
 import re
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...base.checks import Floats
+from ...base.checks import Floats, Ints
 from ...base.threads import in_parallel
 from ...data.batch import Batch
 from ...data.sampling import snapped
@@ -39,7 +40,7 @@ def best_ridge(rows: Batch, p: int, output: int) -> tuple[float, float]:
 # %% ../../../nbs/strategies/conditional/08_boosting.ipynb #d02c4573
 LEARNING_RATE = 0.2  # the share; half of it gains 1% in accuracy, and takes twice as long
 MOST_TREES = 400
-PATIENCE = 10  # trees in a row that gain nothing
+PATIENCE = 20  # trees in a row that gain nothing
 ROWS_IN_A_LEAF = 5
 LEAVES = 8, 64  # the least and the most; between them, a quarter of the root of the rows' number
 
@@ -52,6 +53,7 @@ def _booster(fold: Fold, p: int, output: int, slopes: Floats) -> Any:
         return lightgbm.Dataset(x, y - x @ slopes, weight=rows.row_weights)
 
     settings = {
+        "objective": "huber",  # so that a few wild rows do not lead the trees
         "learning_rate": LEARNING_RATE,
         "num_leaves": int(np.clip(len(fold.train) ** 0.5 / 4, *LEAVES)),
         "min_data_in_leaf": ROWS_IN_A_LEAF,
@@ -86,71 +88,108 @@ def trees_of(boosters: list[Any]) -> Trees:
 
 # %% ../../../nbs/strategies/conditional/08_boosting.ipynb #aca55cf3
 class Boosted(NamedTuple):
-    """A `guess` for new rows, and each fitted row's guess (n,) from the fold that left it out.
+    """A `guess` for new rows, and each fitted row's held-out guess (n,), with trees and without.
 
-    `line_error` is the held-out mean squared error of the line alone.
+    `effects` (p,) is about how much of the output's variance each input explains.
     """
 
     guess: Guess
     held_out: Floats
-    line_error: float
+    by_line: Floats
+    effects: Floats
 
 
 def boosted(rows: Batch, p: int, output: int) -> Boosted:
     """The guesses at one output of rows with p inputs, which come from `for_trees`."""
     from sklearn.linear_model import Ridge
 
-    ridge, line_error = best_ridge(rows, p, output)
-    held_out = np.empty(len(rows))
+    ridge, _ = best_ridge(rows, p, output)
+    by_line, by_trees = np.empty((2, len(rows)))
 
     def fit(fold: Fold) -> tuple[Floats, Any]:
         train, x = fold.train, fold.test.values[:, :p]
         weights = train.row_weights / train.row_weights.mean()
         line = Ridge(ridge).fit(train.values[:, :p], train.values[:, p + output], weights)
         booster = _booster(fold, p, output, line.coef_)
-        held_out[fold.is_held_out] = x @ line.coef_ + booster.predict(x, num_threads=1)
+        by_line[fold.is_held_out] = x @ line.coef_ + line.intercept_
+        by_trees[fold.is_held_out] = booster.predict(x, num_threads=1) - line.intercept_
         return line.coef_, booster
 
     slopes, boosters = zip(*in_parallel(fit, folds_of(rows, N_FOLDS)), strict=True)
     guess = Guess(output, np.mean(slopes, axis=0), trees_of(list(boosters)))
-    return Boosted(guess, held_out, line_error)
+    gains = np.mean([booster.feature_importance("gain") for booster in boosters], axis=0)
+    # LightGBM reports what a whole step would have gained, and only a share of each is taken.
+    effects = guess.slopes**2 + gains * (1 - (1 - LEARNING_RATE) ** 2) / rows.total
+    return Boosted(guess, by_line + by_trees, by_line, effects)
 
 # %% ../../../nbs/strategies/conditional/08_boosting.ipynb #f2de49ff
 LEAST_ROWS = 50  # with fewer, a fold is too small to say when to stop
 PILOT_SIZE, PILOT_FOLDS = 8, 3
 PILOT_ROWS = 5000  # more would hardly improve so few experts
-WORTH_TREES = (
-    0.97  # of a rival's squared error; stopping on the held-out rows flatters trees a little
-)
+LUCK = 2  # standard errors; stopping on the held-out rows flatters the trees a little
 
 
-def pilot_errors(rows: Batch, p: int) -> Floats:
-    """The held-out mean squared error (q,) of a few experts."""
-    task = Task.of(rows.subset(np.s_[:: 1 + len(rows) // PILOT_ROWS]), p)
-    size = min(PILOT_SIZE, largest_size(task))
+def pilot_means(rows: Batch, p: int) -> Floats:
+    """Each row's held-out mean (n, q), by a few experts."""
+    task = Task.of(rows, p)
+    size, result = min(PILOT_SIZE, largest_size(task)), np.empty((len(rows), rows.n_columns - p))
 
-    def errors(fold: Fold) -> Floats:
+    def fit(fold: Fold) -> None:
         own = replace(task, rows=fold.train)
         model, _ = softmax_learner(own)(own.start(size, np.random.default_rng(0)), None)
-        predictor, (x, y) = Predictor(model.joint, p), np.hsplit(fold.test.values, [p])
-        means = (predictor.weights(x)[:, None] @ predictor.means(x))[:, 0]
-        return fold.test.row_weights @ (y - means) ** 2
+        predictor, x = Predictor(model.joint, p), fold.test.values[:, :p]
+        result[fold.is_held_out] = (predictor.weights(x)[:, None] @ predictor.means(x))[:, 0]
 
-    return sum(in_parallel(errors, folds_of(task.rows, PILOT_FOLDS))) / task.rows.total
+    list(in_parallel(fit, folds_of(rows, PILOT_FOLDS)))
+    return result
+
+
+def is_nearer(means: Floats, rival: Floats, y: Floats, weights: Floats) -> bool:
+    """Whether `means` (n,) miss y by less than a `rival` does, and by more than luck."""
+    gains = weights * (np.abs(y - rival) - np.abs(y - means))
+    return bool(gains.sum() > LUCK * np.linalg.norm(gains))
 
 
 def useful_guesses(sample: Batch, p: int, *, always: bool = False) -> list[Boosted]:
-    """The guesses that beat their rivals, or `always` all, for a sorted, standardised sample."""
+    """A guess for each output of a sorted, standardised sample, if one is useful or `always`."""
     if len(sample) < LEAST_ROWS:
         return []
     weights = snapped(sample.row_weights / sample.row_weights.mean(), GRID_BITS).clip(1e-6)
     rows = Batch(for_trees(sample.cells), weights, on_pass=sample.on_pass)
-    found = [boosted(rows, p, output) for output in range(rows.n_columns - p)]
-    if always:
-        return found
-    misses = rows.values[:, p:] - np.column_stack([own.held_out for own in found])
-    errors = np.average(misses**2, axis=0, weights=weights)
-    is_better = errors < WORTH_TREES * np.array([own.line_error for own in found])
-    if is_better.any():
-        is_better &= errors < WORTH_TREES * pilot_errors(rows, p)
-    return [own for own, is_kept in zip(found, is_better, strict=True) if is_kept]
+    y, few = rows.values[:, p:].T, np.s_[:: 1 + len(rows) // PILOT_ROWS]
+    pilot = cache(lambda: pilot_means(rows.subset(few), p).T)
+
+    def is_useful(own: Boosted) -> bool:
+        a = own.guess.output
+        beats_line = is_nearer(own.held_out, own.by_line, y[a], weights)
+        return beats_line and is_nearer(own.held_out[few], pilot()[a], y[a, few], weights[few])
+
+    found = [boosted(rows, p, output) for output in range(len(y))]
+    return found if always or any(map(is_useful, found)) else []
+
+# %% ../../../nbs/strategies/conditional/08_boosting.ipynb #4df3a2ab
+MOST_KEPT = 8  # more predict no better on real tables, and make the gates slow
+ROWS_FOR_AN_INPUT = 25  # with fewer, intervals are too narrow
+
+
+def kept_inputs(sample: Batch, p: int, found: list[Boosted]) -> Ints:
+    """The positions of the inputs that stay beside the guesses."""
+    x, y = np.hsplit(for_trees(sample.cells), [p])
+    sizes = np.abs(y - np.column_stack([own.held_out for own in found]))
+    is_large = np.sign(sizes - np.median(sizes, axis=0))
+    scores = np.abs(is_large.T @ x / len(x)) + np.sqrt([own.effects for own in found])
+    count = min(MOST_KEPT, len(x) // ROWS_FOR_AN_INPUT)
+    return np.argsort(-scores.max(axis=0).round(9), kind="stable")[:count]
+
+
+GAPS_TO_LEARN = 20  # in one column; from fewer, the trees cannot learn what a gap means
+
+
+def gap_costs(sample: Batch, p: int, found: list[Boosted]) -> Floats:
+    """What a gap in each input (p,) adds to a guess's squared error, as a multiple of that error."""
+    outputs = sample.cells[:, p:].T
+    costs = [
+        own.effects / np.var(y - own.held_out).clip(1e-12)
+        for own, y in zip(found, outputs, strict=True)
+    ]
+    return np.max(costs, axis=0) * (np.isnan(sample.cells[:, :p]).sum(axis=0) < GAPS_TO_LEARN)

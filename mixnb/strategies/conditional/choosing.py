@@ -54,10 +54,10 @@ def joint_learner(task: Task) -> Trainer:
 
 # %% ../../../nbs/strategies/conditional/06_choosing.ipynb #83caff40
 LEARNERS = {"softmax": softmax_learner, "joint": joint_learner}
-SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
-FOLDS = (1500, 6), (5000, 4), (np.inf, 2)  # under so many rows; with more, each fit can spare more
+SIZES = (1, 2, 3, 4, 6, 9, 14, 21, 32)
+FOLDS = (500, 6), (5000, 3), (np.inf, 2)  # under so many rows; with more, each fit can spare more
 WILD = 15  # nats below the median; one such row must not decide, since an average will cover it
-LEAST_GAIN = 0.002  # held-out log-density a row, which a larger size must gain to count
+LEAST_GAIN = 0.01  # held-out log-density a row, which a larger size must gain to count
 
 
 class Recipe(NamedTuple):
