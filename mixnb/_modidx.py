@@ -2276,6 +2276,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                               'mixnb/strategies/conditional/experts.py'),
                                                       'mixnb.strategies.conditional.experts.Task.of': ( 'strategies/conditional/experts.html#task.of',
                                                                                                         'mixnb/strategies/conditional/experts.py'),
+                                                      'mixnb.strategies.conditional.experts.Task.parallel_start': ( 'strategies/conditional/experts.html#task.parallel_start',
+                                                                                                                    'mixnb/strategies/conditional/experts.py'),
                                                       'mixnb.strategies.conditional.experts.Task.start': ( 'strategies/conditional/experts.html#task.start',
                                                                                                            'mixnb/strategies/conditional/experts.py'),
                                                       'mixnb.strategies.conditional.experts.Task.starts': ( 'strategies/conditional/experts.html#task.starts',

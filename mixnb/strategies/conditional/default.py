@@ -84,7 +84,7 @@ class Softmax(EMOptions):
         budget = next(count for limit, count in BUDGETS if len(task.rows) < limit)
         if len(task.rows) > (few := self.sample_size // 10):
             search = replace(task, rows=working_sample(task.rows, few, spread=False))
-        recipes = cross_validate(search, "softmax", rng)
+        recipes = cross_validate(search, "softmax", rng) + cross_validate(search, "branches", rng)
         if self.joint:
             recipes += cross_validate(search, "joint", rng)
         if self.average:

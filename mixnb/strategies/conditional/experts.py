@@ -6,8 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['MOST_INPUTS', 'IGNORED', 'PLAIN_EM', 'STRONG_RIDGE', 'raw_moments', 'ExpertPrior', 'fit_experts', 'Task', 'Gated',
-           'widened']
+__all__ = ['MOST_INPUTS', 'PLAIN_EM', 'STRONG_RIDGE', 'raw_moments', 'ExpertPrior', 'fit_experts', 'Task', 'Gated', 'widened']
 
 # %% ../../../nbs/strategies/conditional/01_experts.ipynb #b3597a3f
 from dataclasses import dataclass, replace
@@ -81,9 +80,6 @@ def fit_experts(moments: Floats, prior: ExpertPrior, floor: Floats) -> Experts:
 
 # %% ../../../nbs/strategies/conditional/01_experts.ipynb #d4486d4b
 MOST_INPUTS = 8  # in a start, more inputs are shrunk to weigh as this many, so y still counts
-IGNORED = 1e-3  # the scale of the inputs in a start that looks at y alone
-
-
 PLAIN_EM = EMOptions()
 
 
@@ -122,11 +118,9 @@ class Task:
         of_inputs = joint.marginal(np.arange(self.p)).statistics(self.inputs, diagonal=True)
         return stats.log_likelihood - of_inputs.log_likelihood, stats
 
-    def start(
-        self, size: int, rng: np.random.Generator, outputs_only: bool = False
-    ) -> SufficientStats:
+    def start(self, size: int, rng: np.random.Generator) -> SufficientStats:
         """The sums for k-means labels of (x, y)."""
-        shrink = IGNORED if outputs_only else min(1, MOST_INPUTS / self.p) ** 0.5
+        shrink = min(1, MOST_INPUTS / self.p) ** 0.5
         stretch = np.where(np.arange(self.rows.n_columns) < self.p, shrink, 1.0)
         stretched = replace(self.rows, raw=self.rows.values * stretch, coordinates=None)
         stats = nearest_stats(stretched, k_means(stretched, min(size, len(stretched)), rng))
@@ -134,9 +128,22 @@ class Task:
         shifts, centres = stats.shifts / stretch, stats.centres / stretch
         return stats._replace(shifts=shifts, scatters=scatters, centres=centres)
 
+    def parallel_start(self, size: int, rng: np.random.Generator) -> SufficientStats:
+        """The sums for parallel lines, at the k-means centres of one line's residuals."""
+        mean, covariance = self.rows.moments
+        covariance = covariance + np.diag(np.r_[np.full(self.p, GIVEN_FLOOR), self.floor])
+        gate, line = as_gated(Gaussians(np.ones(1), mean[None], covariance[None]), self.p)
+        x, y = np.hsplit(self.rows.values, [self.p])
+        residuals = Batch(y - line.intercepts - x @ line.slopes[0].T, self.rows.weights)
+        offsets = k_means(residuals, min(size, len(y)), rng)
+        copies = np.zeros(len(offsets), np.intp)
+        noise = line.noise[copies] / len(offsets) ** 2
+        lines = Experts(line.intercepts + offsets, line.slopes[copies], noise)
+        return as_joint(gate.take(copies), lines).statistics(self.rows)
+
     def starts(self, size: int, count: int, rng: np.random.Generator) -> list[SufficientStats]:
-        """Several starts. k-means follows the layout of x, so every other one looks at y alone."""
-        return [self.start(size, rng, outputs_only=i % 2 == 1) for i in range(count)]
+        """Several starts. k-means follows the layout of x, so every other one is of parallel lines."""
+        return [(self.start, self.parallel_start)[i % 2](size, rng) for i in range(count)]
 
     def joint_em(self, start: SufficientStats) -> Fit:
         """Plain EM on (x, y)."""
