@@ -18,6 +18,7 @@ website:
         contents:
           - estimators/04_clusterer.ipynb
           - estimators/05_density.ipynb
+          - estimators/22_detector.ipynb
           - estimators/07_regressor.ipynb
           - estimators/09_classifier.ipynb
           - estimators/11_gaussian.ipynb
@@ -103,6 +104,7 @@ website:
           - estimators/18_fragility.ipynb
           - estimators/19_regression_search.ipynb
           - estimators/20_expert_tables.ipynb
+          - estimators/21_detection.ipynb
       - section: Plots and widgets
         contents: view/*.ipynb
       - section: Reference

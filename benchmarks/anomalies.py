@@ -1,4 +1,4 @@
-"""AUC, false alarms and time of MixtureDensity as a detector, beside its peers in the same run.
+"""AUC, false alarms and time of MixtureDetector, beside its peers in the same run.
 
 "Contaminated" fits and scores every row. "Clean" fits the rows whose `test` is 0, and scores the
 rest. A table with no `test` column has classes for labels: its smaller classes are thinned to make
@@ -42,7 +42,7 @@ def cases(folder):
 
 
 def by_mixnb(fitted: pd.DataFrame, scored: pd.DataFrame) -> np.ndarray:
-    model = mixnb.MixtureDensity(false_alarm_rate=RATE, progress=False)
+    model = mixnb.MixtureDetector(false_alarm_rate=RATE, progress=False)
     return model.fit(fitted).decision_function(scored)
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from mixnb.estimators.classifier import MixtureClassifier
     from mixnb.estimators.clusterer import MixtureClusterer
     from mixnb.estimators.density import MixtureDensity
+    from mixnb.estimators.detector import MixtureDetector
     from mixnb.estimators.gaussian import GaussianMixture
     from mixnb.estimators.regressor import MixtureRegressor
     from mixnb.view.explore import explore
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "MixtureClusterer": "estimators.clusterer",
     "MixtureDensity": "estimators.density",
+    "MixtureDetector": "estimators.detector",
     "MixtureClassifier": "estimators.classifier",
     "MixtureRegressor": "estimators.regressor",
     "GaussianMixture": "estimators.gaussian",
@@ -59,6 +61,7 @@ __all__ = [
     "MixtureClassifier",
     "MixtureClusterer",
     "MixtureDensity",
+    "MixtureDetector",
     "MixtureRegressor",
     "Problem",
     "PublishedREM",

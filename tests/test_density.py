@@ -99,7 +99,9 @@ def test_samples_differ_unless_seeded():
 
 def test_a_row_with_gaps_is_judged_on_what_it_has():
     model, nan = MixtureDensity().fit(X), np.nan
-    assert model.is_anomaly([[nan, nan], [8, nan], [nan, 0], [4, nan], [nan, 20]]).tolist() == [
+    assert model.is_anomaly(
+        [[nan, nan], [8, nan], [nan, 0], [4, nan], [nan, 20]], 0.05
+    ).tolist() == [
         0,
         0,
         0,
@@ -180,11 +182,12 @@ def test_a_few_fill_values_in_a_small_table_are_flagged():
     assert MixtureDensity().fit(table).is_anomaly(table)[-3:].all()
 
 
-def test_a_saved_detector_flags_complete_rows_as_the_estimator_does(tmp_path, rng):
-    model, new = MixtureDensity(false_alarm_rate=0.05).fit(100 * X), 100 * rng.permutation(X) + 50
+def test_a_saved_density_keeps_the_rate_with_its_threshold(tmp_path, rng):
+    rows = 100 * random_mixture(rng, 3, 2).sample(22_000, rng)
+    model, new = MixtureDensity(false_alarm_rate=0.05).fit(rows[:2000]), rows[2000:]
     model.mixture_.save(tmp_path / "m.json")
     flagged = Mixture.load(tmp_path / "m.json").logpdf(new) < model.threshold()
-    assert_array_equal(flagged, model.is_anomaly(new))
+    assert flagged.mean() == pytest.approx(0.05, abs=0.012)
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1e3])

@@ -16,7 +16,8 @@ EXPECTED = {"check_fit1d": "a flat vector is taken as one column"}
 
 
 @parametrize_with_checks(
-    [make() for make in ESTIMATORS.values()], expected_failed_checks=lambda _: EXPECTED
+    [make() for make in (*ESTIMATORS.values(), mixnb.MixtureDetector)],
+    expected_failed_checks=lambda _: EXPECTED,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

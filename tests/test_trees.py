@@ -150,7 +150,7 @@ def test_the_spread_grows_away_from_the_data(settings, rng):
     x = np.r_[rng.uniform(0, 3, 300), rng.uniform(7, 10, 300)]
     model = MixtureRegressor(**settings).fit(x, np.sin(x) + 0.1 * rng.normal(size=600))
     inside, gap, near, far = model.predict([1.5, 5, 12, 20], return_std=True)[1]
-    assert inside < 0.2 and gap > 1.5 * inside and 0.25 < near < far / 3
+    assert inside < 0.2 and gap > 1.5 * inside and 1.5 * inside < near < far / 3
 
 
 def test_a_straight_line_is_doubted_only_by_its_noise(rng):

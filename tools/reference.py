@@ -16,7 +16,8 @@ from mixnb.strategies.path import Path as StepPath
 from mixnb.view.summary import Summary
 
 GROUPS = {
-    "Estimators": "MixtureClusterer MixtureDensity MixtureRegressor MixtureClassifier GaussianMixture",
+    "Estimators": "MixtureClusterer MixtureDensity MixtureDetector MixtureRegressor MixtureClassifier"
+    " GaussianMixture",
     "Values": "Mixture ConditionalMixture ConjugatePrior Reduction Estimate Path Summary DataWarning",
     "Strategies": "REM PublishedREM Merge Softmax Bounds EM FactorAnalysers Problem Step Run",
     "The registry": "register get resolve names kinds",

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FOURTEEN', 'COLD_ROUNDS', 'Family', 'at_least', 'resolve_families', 'is_shared', 'count_parameters', 'ClosedForm',
-           'is_closed_form', 'EqualSpheres', 'Spheres', 'Diagonal', 'Tied', 'Full', 'Proportional']
+           'is_closed_form', 'EqualSpheres', 'Spheres', 'Diagonal', 'Tied', 'Full', 'Proportional', 'Shrunk']
 
 # %% ../../nbs/components/04_families.ipynb #eec14a46
 from dataclasses import dataclass
@@ -143,3 +143,15 @@ class Proportional:
 
     def n_parameters(self, n_components: int, d: int) -> int:
         return d * (d + 1) // 2 + n_components - 1
+
+# %% ../../nbs/components/04_families.ipynb #9da1403c
+@dataclass(frozen=True)
+class Shrunk(Full):
+    """Full covariances, pulled toward proportional ones by about `rows_a_column`."""
+
+    rows_a_column: float = 1.0
+
+    def estimate(self, counts: Floats, scatters: Floats, previous: Floats | None) -> Floats:
+        pull = self.rows_a_column * (scatters.shape[1] + 2)
+        target = Proportional().estimate(counts, scatters, None)
+        return (scatters + pull * target) / (counts + pull)[:, None, None]

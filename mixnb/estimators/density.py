@@ -6,20 +6,17 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['ROWS_FOR_THRESHOLD', 'END_OF_TAIL', 'DRAWS_FOR_GAPS', 'ranking_scores', 'ordinary_scores', 'usual_gap_terms',
-           'Detector', 'MixtureDensity']
+__all__ = ['ranking_scores', 'density_thresholds', 'Density', 'MixtureDensity']
 
 # %% ../../nbs/estimators/05_density.ipynb #a782d2fe
 from collections.abc import Hashable, Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 
-from ..base.checks import Flags, Floats, Ints, Seed, check_count, check_number
-from ..clusters.scattered import find_scattered
+from ..base.checks import Flags, Floats, Ints, Seed, check_count
 from ..components.mixed import Mixed
 from ..components.protocol import Components
 from ..data.batch import Batch
@@ -30,6 +27,8 @@ from ..data.schema import Schema
 from ..data.source import Source
 from .base import MixtureEstimator, as_fitted
 from .chunks import by_chunks
+from .detection import ROWS_FOR_THRESHOLD, Detector, in_a_tail
+from .detector import Detecting
 from .fitted import Fitted
 from .stream import Streaming
 from .thresholds import Thresholds, held_out_scores
@@ -47,10 +46,6 @@ if TYPE_CHECKING:
     from mixnb.view.summary import Summary
 
 # %% ../../nbs/estimators/05_density.ipynb #bd4cc3c1
-ROWS_FOR_THRESHOLD = 20_000  # a rate of 1% then rests on 200 of them
-END_OF_TAIL = 10  # times the farthest row that was fitted; a Cauchy tail seldom jumps so far
-
-
 def ranking_scores(components: Components, values: Floats) -> Floats:
     """The log-densities (n,) by which rows are ranked. Only a pile's differs from the true one."""
     scores = evaluate(components, Source(values)).log_density
@@ -83,42 +78,22 @@ def _held_out(driven: Driven, coding: Coding, sample: Batch) -> tuple[Floats, Fl
     ).log_factor, weights
 
 
-def ordinary_scores(driven: Driven, coding: Coding) -> tuple[Floats, Floats, float]:
-    """Scores that stand for new, ordinary rows; their weights; and the share that was scattered."""
+def density_thresholds(driven: Driven, coding: Coding, scattered: float) -> Thresholds:
+    """Thresholds on the log-density, if this share of the rows was `scattered`."""
     mixture, path = driven.path.chosen.mixture, driven.search
     outliers, rows = path.outliers, as_fitted(driven.hidden, path)
     sample = working_sample(rows, ROWS_FOR_THRESHOLD) if coding.scales else Batch(rows.raw)
     scores, weights = _held_out(driven, coding, sample)
-    if not sample.n_columns:
-        return scores, weights, 0.0
-    if (is_scattered := find_scattered(path.standardised(), sample)).any():
-        share = float(sample.row_weights[is_scattered].sum() / sample.total)
+    if scattered or not sample.n_columns:
         order = np.argsort(scores)
-        kept = order[np.cumsum(weights[order]) > share * weights.sum()]
-        return scores[kept], weights[kept], share
-    distances = np.abs(np.nan_to_num(path.units.apply(outliers.raw))).max(axis=1, initial=0)
-    in_tail = distances < END_OF_TAIL * np.abs(sample.values).max()
-    tail_scores = ranking_scores(
-        mixture._components, mixture.impute(driven.path.outliers.raw[in_tail])
-    )
+        kept = order[np.cumsum(weights[order]) > scattered * weights.sum()]
+        return Thresholds.of(scores[kept], weights[kept])
+    in_tail = in_a_tail(sample, path.units.apply(outliers.raw))
+    tail = mixture.impute(driven.path.outliers.raw[in_tail])
     tail_weights = outliers.weights[in_tail] * (weights.sum() / rows.total)
-    return np.r_[scores, tail_scores], np.r_[weights, tail_weights], 0.0
-
-# %% ../../nbs/estimators/05_density.ipynb #b5f17f00
-DRAWS_FOR_GAPS = 128  # only their median is used
-
-
-def usual_gap_terms(components: Components, missing: Flags) -> Floats:
-    """For each row's `missing` cells (n, d), what they usually add to the log-density, (n,)."""
-    result = np.zeros(len(missing))
-    if (gappy := np.flatnonzero(missing.any(axis=1))).size:
-        patterns, which = np.unique(missing[gappy], axis=0, return_inverse=True)
-        draws, _ = components.sample(DRAWS_FOR_GAPS, np.random.default_rng(0))
-        score = partial(ranking_scores, components)
-        full = score(draws)
-        usual = [np.median(full - score(np.where(p, np.nan, draws))) for p in patterns]
-        result[gappy] = np.take(usual, which)
-    return result
+    return Thresholds.of(
+        np.r_[scores, ranking_scores(mixture._components, tail)], np.r_[weights, tail_weights]
+    )
 
 
 def _is_possible(schema: Schema, places: Ints, cells: Floats) -> Flags:
@@ -133,15 +108,16 @@ def _is_possible(schema: Schema, places: Ints, cells: Floats) -> Flags:
     return result
 
 
-class Detector(NamedTuple):
-    """A density's components, each a group of its own, and its thresholds."""
+class Density(NamedTuple):
+    """A density's components, each a group of its own, its thresholds, and the detector beside it."""
 
     components: Components
     thresholds: Thresholds
+    detector: Detector
     groups: None = None
 
 # %% ../../nbs/estimators/05_density.ipynb #3a947cdb
-class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore[misc]
+class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # type: ignore[misc]
     """Estimate the density of a table's rows.
 
     Parameters
@@ -172,7 +148,7 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
     """
 
     _plain_text = "leave"
-    _fitted: Fitted[Detector]
+    _fitted: Fitted[Density]
     _most_columns_if_short = 600  # beyond it, a fit takes gigabytes for shapes that no row can fix
 
     def __init__(
@@ -201,17 +177,16 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
         return self
 
     def _fit(self, schema: Schema, rows: Source) -> None:
-        check_number("false_alarm_rate", self.false_alarm_rate, 1e-12, 1)
+        self._rate()
         size = self._size("n_components")
         schema = self._with_coding(schema, rows, "density")
         driven = self._drive(schema, Problem(rows, "density", size))
-        scores, weights, share = ordinary_scores(driven, cast(Coding, schema.coding))
+        detector = self._fit_detector(schema, rows)
+        thresholds = density_thresholds(driven, cast(Coding, schema.coding), detector.scattered)
         path = driven.path.without_rows()
-        rows = as_fitted(rows, path)
-        model = Detector(path.chosen.mixture.components(), Thresholds.of(scores, weights))
+        model = Density(path.chosen.mixture.components(), thresholds, detector)
         # The density covers its gross outliers, so they are not reported as set aside.
-        remarks = {"Scattered rows taken as anomalies": f"{share:.1%} of the table"}
-        self._keep(schema, model, rows, path.outliers, remarks if share else {})
+        self._keep(schema, model, as_fitted(rows, path), path.outliers, detector.remarks)
         self.path_ = path
         self.mixture_ = cast(Mixture, path.chosen.mixture)
         self.n_components_ = self.mixture_.n_components
@@ -226,35 +201,14 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
         return self._mean_score(X, sample_weight)
 
     def threshold(self, false_alarm_rate: float | None = None) -> float:
-        """The log-density below which a row with no missing cell is an anomaly.
+        """The log-density below which this share of ordinary rows falls, if they have no missing cell.
 
+        It serves to flag rows with a saved mixture. `is_anomaly` uses a better score, and can differ.
         A rate that is too low for the number of fitted rows is refused. A cell on a pile is first
         given a density, by spreading its probability over the column's range.
         """
         self._check_fitted()
-        rate = self.false_alarm_rate if false_alarm_rate is None else false_alarm_rate
-        return self._fitted.model.thresholds.at(check_number("false_alarm_rate", rate, 1e-12, 1))
-
-    def _margins(self, X: Any, rate: float | None) -> Floats:
-        values = self._read(X).values
-        components = self._fitted.model.components
-        margins = ranking_scores(components, values) - self.threshold(rate)
-        return margins + usual_gap_terms(components, np.isnan(values[:]))
-
-    @by_chunks
-    def is_anomaly(self, X: Any, false_alarm_rate: float | None = None) -> Flags:
-        """Whether each row is an anomaly, (n,), at this rate or else the estimator's."""
-        return self._margins(X, false_alarm_rate) < 0
-
-    @by_chunks
-    def decision_function(self, X: Any) -> Floats:
-        """Each row's log-density less the threshold, (n,): negative for an anomaly."""
-        return self._margins(X, None)
-
-    @by_chunks
-    def predict(self, X: Any) -> Ints:
-        """-1 for an anomaly and 1 for an ordinary row, (n,), as scikit-learn's detectors give."""
-        return np.where(self.is_anomaly(X), -1, 1)
+        return self._fitted.model.thresholds.at(self._rate(false_alarm_rate))
 
     def sample(
         self,
@@ -286,30 +240,12 @@ class MixtureDensity(DensityMixin, Streaming, MixtureEstimator):  # type: ignore
         """Each row's log-density and whether it is an anomaly, with X's index."""
         return self._results(X, dict(log_density=self.score_samples(X), anomaly=self.is_anomaly(X)))
 
-    @property
-    def _keeps_its_rate(self) -> bool:
-        return self.false_alarm_rate >= self._fitted.model.thresholds.least_rate
-
-    def _flagged(self, X: Any) -> Flags:
-        return self.is_anomaly(X) if self._keeps_its_rate else super()._flagged(X)
-
     def summary(self) -> Summary:
         """The model, what came close, and what was set aside."""
         from mixnb.view.summary import Summary, counted, kinds_facts, model_facts, rivals
 
         self._check_fitted()
-        rate, thresholds = self.false_alarm_rate, self._fitted.model.thresholds
-        rule = f"too few rows for a false-alarm rate under {thresholds.least_rate:.2g}"
-        if self._keeps_its_rate:
-            rule = f"log-density under {self.threshold():.4g}, for {rate:.3g} of ordinary rows"
-            if rate * thresholds.n_rows < 1:
-                rule += " at most; with so few rows the threshold is cautious, and misses mild anomalies"
-        facts = (
-            model_facts(self.path_)
-            | kinds_facts(self.kinds_)
-            | self._fitted.remarks
-            | {"Anomalies": rule}
-        )
+        facts = model_facts(self.path_) | kinds_facts(self.kinds_) | self._anomaly_facts
         title = f"A density of {counted(self._fitted.n_rows, 'row')}"
         return Summary(title, facts, {"Close rivals": rivals(self.path_)})
 

@@ -17,7 +17,7 @@ from scipy.special import logsumexp
 
 from ..base.checks import Floats
 from ..base.threads import in_parallel
-from ..components.families import Family
+from ..components.families import Family, Shrunk
 from ..components.imputation import picked
 from ..components.mixed import log_joint_of
 from ..data.batch import Batch
@@ -27,7 +27,7 @@ from ..inference.latent_classes import ClassFit, ClassFitter, ClassStats, Tabled
 from ..inference.moves import LONG_AXES, misfit
 from ..inference.splitting import halved, shared_patterns
 from ..inference.updates import MaximumLikelihood
-from .merge.averaging import Shrunk, stack
+from .merge.averaging import stack
 
 # %% ../../nbs/strategies/08_mixed_density.ipynb #b95f6aa8
 SWEEPS = 10  # for each size

@@ -4,19 +4,18 @@
 
 # %% auto #0
 __all__ = ['STACK_ROUNDS', 'TRIM_ROUND', 'SLIVER', 'MOST_RECIPES', 'WORTH_GROWING', 'ROUGH_TOL', 'BUDGET', 'LUCK',
-           'WORTH_AVERAGING', 'Members', 'stack', 'Shrunk', 'average']
+           'WORTH_AVERAGING', 'Members', 'stack', 'average']
 
 # %% ../../../nbs/strategies/merge/02_averaging.ipynb #621d8120
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import cycle, islice
 
 import numpy as np
 
 from ...base.checks import Floats
 from ...base.threads import in_parallel
-from ...components.families import Full, Proportional
 from ...inference.fitter import Fit, Fitter
 from ...inference.folds import N_FOLDS, Fold, folds_of, held_out_densities
 from .training import grown
@@ -38,18 +37,6 @@ def stack(log_densities: Floats, weights: Floats) -> tuple[Floats, Floats]:
         if round_ == TRIM_ROUND:
             shares[shares < min(SLIVER, shares.max())] = 0
     return shares, top + np.log(shares @ densities)
-
-# %% ../../../nbs/strategies/merge/02_averaging.ipynb #e668c423
-@dataclass(frozen=True)
-class Shrunk(Full):
-    """Full covariances, pulled toward proportional ones by about `rows_a_column`."""
-
-    rows_a_column: float = 1.0
-
-    def estimate(self, counts: Floats, scatters: Floats, previous: Floats | None) -> Floats:
-        pull = self.rows_a_column * (scatters.shape[1] + 2)
-        target = Proportional().estimate(counts, scatters, None)
-        return (scatters + pull * target) / (counts + pull)[:, None, None]
 
 # %% ../../../nbs/strategies/merge/02_averaging.ipynb #06ada060
 MOST_RECIPES = 5  # from one fit; each has half as many components again as the last
@@ -101,7 +88,7 @@ def average(fitter: Fitter, fits: list[Fit]) -> tuple[Members, Floats]:
     noise = np.linalg.norm(gains * weights)
     if gains @ weights < max(LUCK * noise, WORTH_AVERAGING * weights.sum()):
         return [(1.0, fits[0])], held_out[0]
-    members = []
+    members: Members = []
     for share, (fold_fits, _) in zip(shares, recipes, strict=True):
         count = math.ceil(share * BUDGET - 1e-9)
         kept = list(islice(cycle(fold_fits), len(members), len(members) + min(count, N_FOLDS)))

@@ -24,7 +24,7 @@ from mixnb.base.checks import (
 )
 from ...base.threads import in_parallel
 from ...clusters.ridgeline import join_components
-from ...components.families import Family, Full, resolve_families
+from ...components.families import Family, Full, Shrunk, resolve_families
 from ...components.gaussian import Gaussians
 from ...components.joins import Join, exact, row_stacking
 from ...data.batch import Batch
@@ -37,7 +37,7 @@ from ...inference.passes import nearest_stats
 from ...inference.starts import k_means
 from ...inference.updates import MaximumLikelihood
 from ...model.mixture import Mixture
-from .averaging import Shrunk, average
+from .averaging import average
 from mixnb.strategies.merge.training import (
     MOST_COMPONENTS,
     Constrained,
