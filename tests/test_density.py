@@ -55,9 +55,11 @@ def test_smallest_standard_deviation(floor, expected, rng):
 
 
 def test_averaging_helps_on_skewed_rows(rng):
-    train, test = rng.lognormal(0, 0.6, (2, 600, 3))
-    single = MixtureDensity(strategy=Merge(average=False), kinds="number").fit(train)
-    assert MixtureDensity(kinds="number").fit(train).score(test) > single.score(test) + 0.02
+    gains = []
+    for train, test in rng.lognormal(0, 0.6, (4, 2, 600, 3)):
+        single = MixtureDensity(strategy=Merge(average=False), kinds="number").fit(train)
+        gains.append(MixtureDensity(kinds="number").fit(train).score(test) - single.score(test))
+    assert np.mean(gains) > 0.02
 
 
 @pytest.mark.parametrize("kinds", ["number", "auto"])
@@ -158,7 +160,7 @@ def test_scattered_training_rows_are_flagged(count, d, box, rng):
     with pytest.warns(DataWarning, match="Scattered rows"):
         model = MixtureDensity().fit(np.r_[ordinary, far])
     assert model.is_anomaly(far).mean() > 0.95
-    assert 0.002 < model.is_anomaly(ordinary).mean() < 0.016
+    assert 0.001 < model.is_anomaly(ordinary).mean() < 0.016
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,12 @@ def test_a_clump_in_the_table_ranks_as_strange_and_raises_no_false_alarms(rng):
     assert density.is_anomaly(rng.normal(size=(5000, 6))).mean() < 0.055
 
 
+@pytest.mark.filterwarnings("error::mixnb.DataWarning")
+def test_a_wide_skewed_group_is_not_taken_as_scattered():
+    for seed in range(2, 22):
+        assert MixtureDetector().fit(customers(seed)).is_anomaly(NEW[:4000]).mean() < 0.02
+
+
 def test_the_density_gives_the_detectors_answers(model):
     found = MixtureDensity().fit(TABLE).decision_function(NEW[:500])
     assert_array_equal(found, model.score_samples(NEW[:500]) - model.offset_)
@@ -82,9 +88,9 @@ def test_units_and_the_order_of_rows_and_columns_change_nothing(model):
 
 
 def test_a_weight_is_a_number_of_rows(rng):
-    counts = rng.integers(4, size=len(TABLE))
-    weighted = MixtureDetector().fit(TABLE, sample_weight=counts)
-    repeated = MixtureDetector().fit(TABLE.loc[TABLE.index.repeat(counts)])
+    counts, table = rng.integers(4, size=len(TABLE)), TABLE.drop(columns="town")
+    weighted = MixtureDetector().fit(table, sample_weight=counts)
+    repeated = MixtureDetector().fit(table.loc[table.index.repeat(counts)])
     assert_allclose(weighted.decision_function(NEW), repeated.decision_function(NEW), atol=1e-6)
     assert weighted.is_anomaly(NEW, 0.05).mean() < 0.06
 

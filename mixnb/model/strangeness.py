@@ -7,9 +7,9 @@ from __future__ import annotations
 
 # %% auto #0
 __all__ = ['BIN', 'GRID', 'SMOOTHING', 'BLEND', 'BLEND_WIDTH', 'MOST_DUMMIES', 'DUMMY', 'MOST_COMPONENTS', 'ROWS_FOR_A_COMPONENT',
-           'MOST_CELLS', 'ITERATIONS', 'PULL', 'BLUR', 'ROUNDING_SHARE', 'LEAST_VARIANCE', 'REPEATED', 'LEAST_RANGE',
-           'Numbers', 'Levels', 'rough_mixture', 'log_density_with_gaps', 'Strangeness', 'features_of', 'cell_logs',
-           'learn_strangeness']
+           'MOST_CELLS', 'ITERATIONS', 'PULL', 'BLUR', 'ROUNDING_SHARE', 'LEAST_VARIANCE', 'REPEATED', 'QUARTILES',
+           'LEAST_RANGE', 'Numbers', 'Levels', 'rough_mixture', 'log_density_with_gaps', 'Strangeness', 'features_of',
+           'cell_logs', 'learn_strangeness']
 
 # %% ../../nbs/model/15_strangeness.ipynb #9d1271de
 from typing import NamedTuple
@@ -47,7 +47,9 @@ class Numbers(NamedTuple):
     def of(cells: Floats, weights: Floats, least_scale: float) -> Numbers:
         """From the cells (n,) that are not missing."""
         # The middle of the two medians, so that rounding error in the weights cannot pick one.
-        middle = np.quantile(cells, [0.499, 0.501], weights=weights, method="inverted_cdf")
+        middle = np.quantile(
+            cells, [0.5 - 1e-7, 0.5 + 1e-7], weights=weights, method="inverted_cdf"
+        )
         scale = np.average(np.abs(cells - middle.mean()), weights=weights) * np.sqrt(np.pi / 2)
         column = Numbers(middle.mean(), scale if np.ptp(cells) else least_scale, np.empty(0))
         edges = np.r_[GRID, GRID[-1] + BIN] - BIN / 2
@@ -97,7 +99,7 @@ class Levels(NamedTuple):
 
 # %% ../../nbs/model/15_strangeness.ipynb #93bc22df
 MOST_COMPONENTS = 48  # more detect no better on real tables
-ROWS_FOR_A_COMPONENT = 12
+ROWS_FOR_A_COMPONENT = 10
 MOST_CELLS = 2e6  # in one member's covariances: 16 MB
 ITERATIONS = 2
 PULL = 0.25  # imaginary rows for each column, toward the shape that all components share
@@ -172,6 +174,9 @@ def cell_logs(
 
 # %% ../../nbs/model/15_strangeness.ipynb #49aa5d52
 REPEATED = 3  # measurements
+QUARTILES = (
+    np.array([0.25, 0.5, 0.75]) + 1e-7
+)  # off the edge between two rows, where rounding decides
 LEAST_RANGE = 0.1  # nats; in a table of a few repeated rows, the quartiles can coincide
 
 
@@ -212,12 +217,8 @@ def learn_strangeness(
 
     members, held_out = zip(*in_parallel(fit, halves), strict=True)
     together = np.nanmean(held_out, axis=0)
-    low, medians, high = np.quantile(
-        np.c_[separately, together],
-        [0.251, 0.501, 0.751],
-        0,
-        weights=weights,
-        method="inverted_cdf",
-    )
+    # A much-repeated row has a very high density, and must not stretch the ranges.
+    both, capped = np.c_[separately, together], weights.clip(max=REPEATED)
+    low, medians, high = np.quantile(both, QUARTILES, 0, weights=capped, method="inverted_cdf")
     model = Strangeness(columns, usual, list(members), medians, np.maximum(high - low, LEAST_RANGE))
     return model, model.score_of(separately, together)
