@@ -143,14 +143,17 @@ def averaged(
     start: Tabled, rows: HiddenRows, fitter: ClassFitter, rng: np.random.Generator
 ) -> tuple[list[Tabled], Floats]:
     """The members to average and their held-out log-densities (n,). If growing is no use, there is one."""
-    history, means = [], []
+    history, best_stack, best_alone = [], -np.inf, -np.inf
     for members, scores in in_folds(start, rows, fitter, rng):
-        history.append((members, scores))
-        means.append(np.average(np.maximum(scores, np.median(scores) - WILD), weights=rows.weights))
-        if means[-1] < max(means) - OVERGROWN:
+        _, stacked = stack(np.array([*history, scores]), rows.weights)
+        if (together := np.average(stacked, weights=rows.weights)) < best_stack + WORTH_DOUBLING:
             break
-    held_out = np.array([scores for _, scores in history])
-    _, stacked = stack(held_out, rows.weights)
-    if np.average(stacked - held_out[0], weights=rows.weights) < WORTH_DOUBLING:
-        return [member_from(start, rows, fitter, rng).fit.classes], held_out[0]
-    return history[-1]
+        history.append(scores)
+        chosen, best_stack = members, together
+        alone = np.average(np.maximum(scores, np.median(scores) - WILD), weights=rows.weights)
+        if alone < best_alone - OVERGROWN:
+            break
+        best_alone = max(best_alone, alone)
+    if len(history) == 1:
+        chosen = [member_from(start, rows, fitter, rng).fit.classes]
+    return chosen, history[-1]
