@@ -41,8 +41,8 @@ def cases(folder):
             yield name, "clean", table, labels, ~is_test, is_test
 
 
-def by_mixnb(fitted: pd.DataFrame, scored: pd.DataFrame) -> np.ndarray:
-    model = mixnb.MixtureDetector(false_alarm_rate=RATE, progress=False)
+def by_mixnb(estimator: type, fitted: pd.DataFrame, scored: pd.DataFrame) -> np.ndarray:
+    model = estimator(false_alarm_rate=RATE, progress=False)
     return model.fit(fitted).decision_function(scored)
 
 
@@ -50,9 +50,9 @@ def by_forest(fitted: np.ndarray, scored: np.ndarray) -> np.ndarray:
     return IsolationForest(random_state=0).fit(fitted).score_samples(scored)
 
 
-def compare(name, mode, table, labels, is_fitted, is_scored) -> dict:
+def compare(estimator, name, mode, table, labels, is_fitted, is_scored) -> dict:
     X, labels, is_new = for_peers(table), labels[is_scored], mode == "clean"
-    ours, seconds = timed(by_mixnb, table[is_fitted], table[is_scored])
+    ours, seconds = timed(by_mixnb, estimator, table[is_fitted], table[is_scored])
     forest, forest_seconds = timed(by_forest, X[is_fitted], X[is_scored])
     distances, _ = (
         NearestNeighbors(n_neighbors=5)
@@ -71,9 +71,13 @@ def compare(name, mode, table, labels, is_fitted, is_scored) -> dict:
 
 
 if __name__ == "__main__":
-    chosen = list(cases(parser_for(__doc__).parse_args().folder))
+    parser = parser_for(__doc__)
+    parser.add_argument("--density", action="store_true", help="fit a MixtureDensity instead")
+    options = parser.parse_args()
+    estimator = mixnb.MixtureDensity if options.density else mixnb.MixtureDetector
+    chosen = list(cases(options.folder))
     for _, _, table, *_ in chosen[:12:2]:  # compiles
-        by_mixnb(table.head(200), table.head(5))
-    results = report([compare(*case) for case in chosen])
+        by_mixnb(estimator, table.head(200), table.head(5))
+    results = report([compare(estimator, *case) for case in chosen])
     print(f"Means over {len(chosen) // 2} tables, at a false-alarm rate of {RATE}:")
     print(results.groupby("mode").mean(numeric_only=True).round(3).to_string())

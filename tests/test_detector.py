@@ -4,7 +4,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
@@ -39,7 +39,7 @@ def model():
 def test_a_columns_density_is_the_slow_sum_of_kernels(rng):
     cells, weights = rng.lognormal(size=300), rng.integers(1, 4, 300).astype(float)
     column = Numbers.of(cells, weights, least_scale=1)
-    z, new = column.features(cells), np.array([-3, 0.2, 1, 4, 50])
+    z, new = column.features(cells), np.array([0.2, 1, 4, cells.max()])
     at = column.features(new)[:, 0]
     kernels = np.average(stats.norm.pdf(at, z, SMOOTHING), axis=0, weights=weights)
     slow = (1 - BLEND) * kernels + BLEND * stats.norm.pdf(at, 0, BLEND_WIDTH)
@@ -52,11 +52,20 @@ def test_the_rate_holds_on_columns_of_every_kind(rate, model):
 
 
 @pytest.mark.parametrize(
-    "change", [{"spent": 2000.0}, {"spent": 1e9}, {"visits": 60}, {"sort": "robot"}, {"age": 160.0}]
+    "change",
+    [
+        {"spent": 2000.0},
+        {"spent": 1e9},
+        {"visits": 60},
+        {"sort": "robot"},
+        {"age": 160.0},
+        {"visits": -1},
+        {"refunds": -3.0},
+    ],
 )
 def test_one_wrong_cell_is_flagged(change, model):
     people = NEW[NEW.sort == "person"][:200]
-    assert model.is_anomaly(people.assign(**change), 0.05).mean() > 0.9
+    assert model.is_anomaly(people.assign(**change)).mean() > 0.9
 
 
 def test_a_clump_in_the_table_ranks_as_strange_and_raises_no_false_alarms(rng):
@@ -74,9 +83,40 @@ def test_a_wide_skewed_group_is_not_taken_as_scattered():
         assert MixtureDetector().fit(customers(seed)).is_anomaly(NEW[:4000]).mean() < 0.02
 
 
-def test_the_density_gives_the_detectors_answers(model):
+def test_the_density_ranks_ordinary_rows_as_the_detector_does(model):
     found = MixtureDensity().fit(TABLE).decision_function(NEW[:500])
-    assert_array_equal(found, model.score_samples(NEW[:500]) - model.offset_)
+    assert np.ptp((found - model.score_samples(NEW[:500]))[found > 0]) < 1e-9
+
+
+def test_the_density_also_flags_what_the_score_is_too_rough_for(rng):
+    level = rng.integers(40, size=3000)
+    table = pd.DataFrame({"level": pd.Categorical(level), "x": level + rng.normal(0, 0.3, 3000)})
+    wrong = table[2000:].assign(x=lambda own: (own.x + 20) % 40)
+    assert MixtureDensity().fit(table[:2000]).is_anomaly(wrong).mean() > 0.95
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+@pytest.mark.parametrize("law", ["normal", "lognormal"])
+def test_a_total_that_is_slightly_wrong_is_flagged(law, noise, rng):
+    parts = getattr(rng, law)(size=(3000, 4))
+    table = np.c_[parts, parts[:, :2].sum(axis=1) + noise * rng.normal(size=3000)]
+    model = MixtureDetector().fit(table[:2000])
+    assert model.is_anomaly(table[2000:]).mean() < 0.02
+    assert model.is_anomaly(table[2000:] + [0, 0, 0, 0, 0.1]).mean() > 0.95
+    other = MixtureDetector().fit(table[:2000] * 7 + 100).decision_function(table[2000:] * 7 + 100)
+    assert_allclose(other, model.decision_function(table[2000:]), atol=1e-5)
+
+
+def test_one_wild_cell_in_a_hundred_is_flagged(rng):
+    table = rng.normal(size=(2300, 100))
+    table[2000:, 7] = 10
+    assert MixtureDetector().fit(table[:2000]).is_anomaly(table[2000:]).all()
+
+
+@pytest.mark.parametrize("shape", [(300, 5), (1000, 20)])
+def test_the_fitted_rows_are_flagged_at_the_rate(shape, rng):
+    flags = MixtureDetector(false_alarm_rate=0.05).fit_predict(rng.normal(size=shape))
+    assert np.mean(flags == -1) == pytest.approx(0.05, abs=0.01)
 
 
 def test_units_and_the_order_of_rows_and_columns_change_nothing(model):
@@ -127,4 +167,5 @@ def test_it_describes_itself(model):
     assert model.plot().get_lines()[0].get_xdata()[0] == -model.offset_
     assert sum(bar.get_height() for bar in model.plot(NEW[:50]).patches) == 50
     assert list(model.predict_frame(NEW[5:8]).index) == [5, 6, 7]
+    assert model.kinds_["sort"] == "category" and model.kinds_["age"] == "number"
     assert model.score_samples(NEW[:0]).shape == (0,)

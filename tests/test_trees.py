@@ -138,6 +138,29 @@ def test_unsound_trees_are_refused(key, wrong, steps, tmp_path):
         Mixture.load(file)
 
 
+def test_intervals_are_not_narrowed_when_the_noise_dwarfs_the_trees_error(rng):
+    x = rng.uniform(0, 6, (30_000, 5))
+    output = 3 * (x[:, 0] // 1 % 2) + 2 * (x[:, 1] > 3) + 1.5 * rng.normal(size=30_000)
+    model = MixtureRegressor().fit(x[:10_000], output[:10_000])
+    assert uses_trees(model)
+    for level in 0.5, 0.9, 0.99:
+        assert covered(model, x[10_000:], output[10_000:], level) == pytest.approx(level, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 3])
+@pytest.mark.filterwarnings("ignore:Gross outliers")
+def test_one_wild_miss_by_a_rival_does_not_count_against_the_trees(seed):
+    rng = np.random.default_rng(seed)
+    x = np.c_[rng.lognormal(0, 2, 4000), rng.uniform(0, 6, 4000)]
+    output = np.log(x[:, 0]) + 2 * (x[:, 1] // 1 % 2) + 0.3 * rng.normal(size=4000)
+    assert uses_trees(MixtureRegressor().fit(x[:2000], output[:2000]))
+
+
+def test_trees_that_cannot_be_grown_are_reported():
+    with pytest.warns(DataWarning, match="No trees were grown"):
+        MixtureRegressor(trees=True).fit(X[:30], y[:30])
+
+
 def test_intervals_hold_with_trees_and_many_inputs(rng):
     x = rng.normal(size=(2300, 100))
     output = x[:, :5].sum(axis=1) + np.abs(x[:, 0]) + rng.normal(size=2300)

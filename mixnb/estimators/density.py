@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['ranking_scores', 'density_thresholds', 'Density', 'MixtureDensity']
+__all__ = ['SCORE_SHARE', 'DENSITY_SHARE', 'ranking_scores', 'density_thresholds', 'Density', 'MixtureDensity']
 
 # %% ../../nbs/estimators/05_density.ipynb #a782d2fe
 from collections.abc import Hashable, Mapping
@@ -117,6 +117,15 @@ class Density(NamedTuple):
     groups: None = None
 
 # %% ../../nbs/estimators/05_density.ipynb #3a947cdb
+# Of the false-alarm rate. They sum to over 1, since most rows of very low density are strange too.
+SCORE_SHARE, DENSITY_SHARE = 0.85, 0.33
+
+
+def _share_of(rate: float, share: float, thresholds: Thresholds) -> float:
+    """A share of the rate, as far as the rows support it. A rate that is too low stays, to be refused."""
+    return max(share * rate, min(rate, thresholds.least_rate))
+
+
 class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # type: ignore[misc]
     """Estimate the density of a table's rows.
 
@@ -203,12 +212,21 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
     def threshold(self, false_alarm_rate: float | None = None) -> float:
         """The log-density below which this share of ordinary rows falls, if they have no missing cell.
 
-        It serves to flag rows with a saved mixture. `is_anomaly` uses a better score, and can differ.
+        It serves to flag rows with a saved mixture. `is_anomaly` uses another score too, and can differ.
         A rate that is too low for the number of fitted rows is refused. A cell on a pile is first
         given a density, by spreading its probability over the column's range.
         """
         self._check_fitted()
         return self._fitted.model.thresholds.at(self._rate(false_alarm_rate))
+
+    def _margins(self, X: Any, rate: float | None) -> Floats:
+        values, model, rate = self._read(X).values, self._fitted.model, self._rate(rate)
+        margins = super()._margins(X, _share_of(rate, SCORE_SHARE, model.detector.thresholds))
+        least = model.thresholds.at(max(DENSITY_SHARE * rate, model.thresholds.least_rate))
+        by_density = ranking_scores(model.components, values) - least
+        # A density over fewer cells is on another scale.
+        is_ruled_out = (by_density < 0) & ~np.isnan(values[:]).any(axis=1)
+        return np.where(is_ruled_out, np.minimum(margins, -np.log1p(np.abs(by_density))), margins)
 
     def sample(
         self,

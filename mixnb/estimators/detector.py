@@ -9,7 +9,7 @@ from __future__ import annotations
 __all__ = ['Detecting', 'DetectorAlone', 'MixtureDetector']
 
 # %% ../../nbs/estimators/22_detector.ipynb #5a7f7afe
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -28,6 +28,7 @@ from .detection import Detector, fit_detector
 from .wishes import KindsWanted, names_in
 from ..inference.progress import watching
 from ..model.mixture import Mixture
+from ..model.strangeness import Levels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -143,13 +144,22 @@ class MixtureDetector(OutlierMixin, Detecting):  # type: ignore[misc]
         return self
 
     @property
+    def kinds_(self) -> dict[Hashable, str]:
+        """Whether each column was taken as a "category" or a "number", by name or by position."""
+        schema, columns = self._schema, self._detector.strangeness.columns
+        names = enumerate(schema.names or range(schema.width))
+        return {
+            name: "category" if isinstance(columns[a], Levels) else "number" for a, name in names
+        }
+
+    @property
     def offset_(self) -> float:
         """The score below which a row is an anomaly."""
         return self._detector.thresholds.at(self._rate())
 
     @by_chunks
     def score_samples(self, X: Any) -> Floats:
-        """Each row's score, (n,): near 0 for an ordinary row, and the lower the stranger."""
+        """Each row's score, (n,): about -1 for an ordinary row, and the lower the stranger."""
         return self._detector.scores(self._read(X).values)
 
     def predict_frame(self, X: Any) -> pd.DataFrame:

@@ -62,7 +62,6 @@ from mixnb.estimators.regression_search import (
     InTerms,
     doubt_of,
     in_terms,
-    narrowed,
     searched,
     with_guesses,
 )
@@ -394,7 +393,6 @@ class MixtureRegressor(_Experts):
         standard, mixture, terms = as_fitted(table.rows, path), path.chosen.mixture, table.terms
         sample = standard.distinct(ROWS_KEPT)
         if isinstance(mixture, ConditionalMixture):
-            mixture = narrowed(mixture, terms.guesses) if terms.guesses else mixture
             with serial_blas():
                 terms = replace(terms, doubt=doubt_of(encoded))
         # Predictions are made in standardised inputs and centred outputs, where offsets cost no digits.
@@ -416,6 +414,8 @@ class MixtureRegressor(_Experts):
         if isinstance(mixture, ConditionalMixture):
             mixture = mixture.with_terms(terms)
         remarks = _code_remarks(outputs.codes) | outlier_remarks(outliers)
+        if self.trees != "auto" and self.trees and not terms.guesses:
+            remarks["No trees were grown"] = "too few distinct rows, or no column that varies"
         self._keep(
             replace(inputs, units=used, coding=terms.inputs),
             model,

@@ -6,10 +6,11 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['BIN', 'GRID', 'SMOOTHING', 'BLEND', 'BLEND_WIDTH', 'MOST_DUMMIES', 'DUMMY', 'MOST_COMPONENTS', 'ROWS_FOR_A_COMPONENT',
-           'MOST_CELLS', 'ITERATIONS', 'PULL', 'BLUR', 'ROUNDING_SHARE', 'LEAST_VARIANCE', 'REPEATED', 'QUARTILES',
-           'LEAST_RANGE', 'Numbers', 'Levels', 'rough_mixture', 'log_density_with_gaps', 'Strangeness', 'features_of',
-           'cell_logs', 'learn_strangeness']
+__all__ = ['BIN', 'GRID', 'SMOOTHING', 'BLEND', 'BLEND_WIDTH', 'END_ROWS', 'IMPOSSIBLE', 'MOST_DUMMIES', 'DUMMY',
+           'MOST_COMPONENTS', 'ROWS_FOR_A_COMPONENT', 'MOST_CELLS', 'ITERATIONS', 'PULL', 'BLUR', 'ROUNDING_SHARE',
+           'LEAST_VARIANCE', 'SURPRISE_WEIGHTS', 'REPEATED', 'QUARTILES', 'LEAST_RANGE', 'Numbers', 'Levels',
+           'rough_mixture', 'log_density_with_gaps', 'measures', 'Strangeness', 'features_of', 'cell_logs',
+           'learn_strangeness']
 
 # %% ../../nbs/model/15_strangeness.ipynb #9d1271de
 from typing import NamedTuple
@@ -33,40 +34,56 @@ BIN = 0.05
 GRID = BIN * np.arange(-240, 241)  # out to 80,000 units from the median
 SMOOTHING = 0.2  # wide enough that a tight clump makes no tall peak
 BLEND = 0.1  # the normal's share
-BLEND_WIDTH = 0.55  # narrow, so that one cell ten deviations out is enough to flag a row
+BLEND_WIDTH = 0.55  # narrow, so that the density falls quickly where there are no rows
+
+
+END_ROWS = 5  # their spacing says how sharply a column ends
+IMPOSSIBLE = 30  # nats, the most that lying beyond an end can cost
 
 
 class Numbers(NamedTuple):
-    """A column's `centre` and `scale`, and its smoothed histogram on the `GRID`."""
+    """A column's `centre`, `scale` and smoothed histogram, its two `ends`, and the `spacings` there."""
 
     centre: float
     scale: float
     heights: Floats
+    ends: Floats
+    spacings: Floats
 
     @staticmethod
     def of(cells: Floats, weights: Floats, least_scale: float) -> Numbers:
         """From the cells (n,) that are not missing."""
         # The middle of the two medians, so that rounding error in the weights cannot pick one.
-        middle = np.quantile(
-            cells, [0.5 - 1e-7, 0.5 + 1e-7], weights=weights, method="inverted_cdf"
-        )
-        scale = np.average(np.abs(cells - middle.mean()), weights=weights) * np.sqrt(np.pi / 2)
-        column = Numbers(middle.mean(), scale if np.ptp(cells) else least_scale, np.empty(0))
-        edges = np.r_[GRID, GRID[-1] + BIN] - BIN / 2
-        counts, _ = np.histogram(column.features(cells)[:, 0], edges, weights=weights)
+        halves = [0.5 - 1e-7, 0.5 + 1e-7]
+        centre = np.quantile(cells, halves, weights=weights, method="inverted_cdf").mean()
+        scale = np.average(np.abs(cells - centre), weights=weights) * np.sqrt(np.pi / 2)
+        scale = scale if np.ptp(cells) else least_scale
+        z = _compressed(cells, centre, scale)
+        counts, _ = np.histogram(z, np.r_[GRID, GRID[-1] + BIN] - BIN / 2, weights=weights)
         heights = gaussian_filter1d(counts / (BIN * weights.sum()), SMOOTHING / BIN)
-        return column._replace(heights=heights)
+        inward = min(END_ROWS / weights.sum() + 1e-7, 0.5)
+        inner = np.quantile(z, [inward, 1 - inward], weights=weights, method="inverted_cdf")
+        ends = np.array([z.min(), z.max()])
+        return Numbers(centre, scale, heights, ends, np.abs(inner - ends).clip(BIN / 10))
 
     def features(self, cells: Floats) -> Floats:
         """The cells in the detector's units, (n, 1)."""
-        return snapped(np.arcsinh((cells - self.centre) / self.scale))[:, None]
+        return _compressed(cells, self.centre, self.scale)[:, None]
 
     def log_density(self, cells: Floats, left_out: Floats | float = 0.0) -> Floats:
         """Each cell's log-density (n,), with this share of the rows `left_out` at the cell itself."""
         z, root = np.nan_to_num(self.features(cells)[:, 0]), np.sqrt(2 * np.pi)
         others = np.interp(z, GRID, self.heights, 0, 0) - left_out / (SMOOTHING * root)
         seen = np.log((1 - BLEND) * others.clip(1e-300))
-        return np.logaddexp(seen, np.log(BLEND / (root * BLEND_WIDTH)) - (z / BLEND_WIDTH) ** 2 / 2)
+        unseen = np.log(BLEND / (root * BLEND_WIDTH)) - (z / BLEND_WIDTH) ** 2 / 2
+        beyond = np.maximum(
+            (self.ends[0] - z) / self.spacings[0], (z - self.ends[1]) / self.spacings[1]
+        )
+        return np.logaddexp(seen, unseen) - beyond.clip(0, IMPOSSIBLE)
+
+
+def _compressed(cells: Floats, centre: float, scale: float) -> Floats:
+    return snapped(np.arcsinh((cells - centre) / scale))
 
 # %% ../../nbs/model/15_strangeness.ipynb #9080ec6a
 MOST_DUMMIES = 12  # the time grows with the square of all the dummies
@@ -134,8 +151,17 @@ def log_density_with_gaps(member: Gaussians, features: Floats) -> Floats:
     return logs + is_missing @ (member.weights @ np.log(precisions / (2 * np.pi * np.e)) / 2)
 
 # %% ../../nbs/model/15_strangeness.ipynb #7a0d06cc
+SURPRISE_WEIGHTS = np.array([1, 1, 0.4])  # with more for the worst cell, real anomalies rank lower
+
+
+def measures(logs: Floats, usual: Floats, together: Floats) -> Floats:
+    """The three measures (n, 3), from the cells' log-densities (n, d), which are NaN for a gap."""
+    below = np.nan_to_num(logs - usual)
+    return np.c_[below.sum(axis=1), together, below.min(axis=1)]
+
+
 class Strangeness(NamedTuple):
-    """Each column's model and its usual log-density (d,), the members, and the surprises' units (2,)."""
+    """Each column's model and its usual log-density (d,), the members, and the surprises' units (3,)."""
 
     columns: list[Numbers | Levels]
     usual: Floats
@@ -143,21 +169,16 @@ class Strangeness(NamedTuple):
     medians: Floats
     ranges: Floats
 
-    def features(self, values: Floats) -> Floats:
-        """The user's rows (n, d) as the members see them."""
-        return features_of(self.columns, values)
-
-    def score_of(self, separately: Floats, together: Floats) -> Floats:
-        """The scores (n,) of rows with these log-densities."""
-        surprises = (self.medians - np.c_[separately, together]) / self.ranges
-        return -np.hypot(*np.logaddexp(0, surprises).T)
+    def score_of(self, found: Floats) -> Floats:
+        """The scores (n,) of rows with these `measures`."""
+        surprises = (self.medians - found) / self.ranges
+        return -np.linalg.norm(SURPRISE_WEIGHTS * np.logaddexp(0, surprises), axis=1)
 
     def scores(self, values: Floats) -> Floats:
-        """The scores (n,) of the user's rows."""
-        features = self.features(values)
+        """The scores (n,) of rows (n, d)."""
+        features = features_of(self.columns, values)
         together = np.mean([log_density_with_gaps(own, features) for own in self.members], axis=0)
-        logs = np.where(np.isnan(values), self.usual, cell_logs(self.columns, values))
-        return self.score_of(logs.sum(axis=1), together)
+        return self.score_of(measures(cell_logs(self.columns, values), self.usual, together))
 
 
 def features_of(columns: list[Numbers | Levels], values: Floats) -> Floats:
@@ -168,9 +189,10 @@ def features_of(columns: list[Numbers | Levels], values: Floats) -> Floats:
 def cell_logs(
     columns: list[Numbers | Levels], values: Floats, left_out: Floats | float = 0.0
 ) -> Floats:
-    """Each cell's log-density in its own column, (n, d)."""
+    """Each cell's log-density in its own column, (n, d), or NaN for a gap."""
     pairs = zip(columns, values.T, strict=True)
-    return np.column_stack([own.log_density(cells, left_out) for own, cells in pairs])
+    logs = np.column_stack([own.log_density(cells, left_out) for own, cells in pairs])
+    return np.where(np.isnan(values), np.nan, logs)
 
 # %% ../../nbs/model/15_strangeness.ipynb #49aa5d52
 REPEATED = 3  # measurements
@@ -185,7 +207,7 @@ def _column_for(
 ) -> Numbers | Levels:
     is_known = np.isfinite(cells)
     if not is_known.any():  # in a sample of a very sparse column
-        return Numbers(np.nan, 1.0, np.zeros(len(GRID)))
+        return Numbers(np.nan, 1.0, np.zeros(len(GRID)), np.zeros(2), np.ones(2))
     cells, weights = cells[is_known], weights[is_known]
     return Levels.of(cells, weights) if is_category else Numbers.of(cells, weights, least_scale)
 
@@ -202,8 +224,7 @@ def learn_strangeness(
     is_repeated = (weights >= REPEATED) | (len(rows) < 4)
     logs = cell_logs(columns, values, np.where(is_repeated, 1, weights) / rows.total)
     known = np.isfinite(values) * weights[:, None]
-    usual = (known * logs).sum(axis=0) / known.sum(axis=0).clip(1e-300)
-    separately = np.where(np.isnan(values), usual, logs).sum(axis=1)
+    usual = (known * np.nan_to_num(logs)).sum(axis=0) / known.sum(axis=0).clip(1e-300)
 
     features, place = features_of(columns, values), np.arange(len(rows))
     halves = [digit % 2 == side for digit in (place, place // 2) for side in (0, 1)]
@@ -216,9 +237,9 @@ def learn_strangeness(
         return member, np.where(half, np.nan, log_density_with_gaps(member, features))
 
     members, held_out = zip(*in_parallel(fit, halves), strict=True)
-    together = np.nanmean(held_out, axis=0)
+    found = measures(logs, usual, np.nanmean(held_out, axis=0))
     # A much-repeated row has a very high density, and must not stretch the ranges.
-    both, capped = np.c_[separately, together], weights.clip(max=REPEATED)
-    low, medians, high = np.quantile(both, QUARTILES, 0, weights=capped, method="inverted_cdf")
+    capped = weights.clip(max=REPEATED)
+    low, medians, high = np.quantile(found, QUARTILES, 0, weights=capped, method="inverted_cdf")
     model = Strangeness(columns, usual, list(members), medians, np.maximum(high - low, LEAST_RANGE))
-    return model, model.score_of(separately, together)
+    return model, model.score_of(found)

@@ -143,7 +143,8 @@ def averaged(
     start: Tabled, rows: HiddenRows, fitter: ClassFitter, rng: np.random.Generator
 ) -> tuple[list[Tabled], Floats]:
     """The members to average and their held-out log-densities (n,). If growing is no use, there is one."""
-    history, best_stack, best_alone = [], -np.inf, -np.inf
+    history: list[Floats] = []
+    best_stack = best_alone = -np.inf
     for members, scores in in_folds(start, rows, fitter, rng):
         _, stacked = stack(np.array([*history, scores]), rows.weights)
         if (together := np.average(stacked, weights=rows.weights)) < best_stack + WORTH_DOUBLING:

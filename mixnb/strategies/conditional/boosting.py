@@ -4,8 +4,9 @@
 
 # %% auto #0
 __all__ = ['RIDGES', 'LEARNING_RATE', 'MOST_TREES', 'PATIENCE', 'ROWS_IN_A_LEAF', 'LEAVES', 'LEAST_ROWS', 'PILOT_SIZE',
-           'PILOT_FOLDS', 'PILOT_ROWS', 'LUCK', 'MOST_KEPT', 'ROWS_FOR_AN_INPUT', 'GAPS_TO_LEARN', 'best_ridge',
-           'trees_of', 'Boosted', 'boosted', 'pilot_means', 'is_nearer', 'useful_guesses', 'kept_inputs', 'gap_costs']
+           'PILOT_FOLDS', 'PILOT_ROWS', 'UNTAMED', 'LUCK', 'MOST_KEPT', 'ROWS_FOR_AN_INPUT', 'GAPS_TO_LEARN',
+           'best_ridge', 'trees_of', 'Boosted', 'boosted', 'pilot_means', 'is_nearer', 'useful_guesses', 'kept_inputs',
+           'gap_costs']
 
 # %% ../../../nbs/strategies/conditional/08_boosting.ipynb #7c75dd6c
 import re
@@ -126,6 +127,9 @@ def boosted(rows: Batch, p: int, output: int) -> Boosted:
 LEAST_ROWS = 50  # with fewer, a fold is too small to say when to stop
 PILOT_SIZE, PILOT_FOLDS = 8, 3
 PILOT_ROWS = 5000  # more would hardly improve so few experts
+UNTAMED = (
+    0.95  # of the gains; the rest are clipped, or one wild row would pass for great uncertainty
+)
 LUCK = 2  # standard errors; stopping on the held-out rows flatters the trees a little
 
 
@@ -146,7 +150,9 @@ def pilot_means(rows: Batch, p: int) -> Floats:
 
 def is_nearer(means: Floats, rival: Floats, y: Floats, weights: Floats) -> bool:
     """Whether `means` (n,) miss y by less than a `rival` does, and by more than luck."""
-    gains = weights * (np.abs(y - rival) - np.abs(y - means))
+    gains = np.abs(y - rival) - np.abs(y - means)
+    most = np.quantile(np.abs(gains), UNTAMED)
+    gains = weights * gains.clip(-most, most)
     return bool(gains.sum() > LUCK * np.linalg.norm(gains))
 
 

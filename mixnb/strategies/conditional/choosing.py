@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Trained', 'Trainer', 'LEARNERS', 'SIZES', 'MOST_BRANCHES', 'FOLDS', 'WILD', 'LEAST_GAIN', 'softmax_learner',
-           'joint_learner', 'Recipe', 'largest_size', 'cross_validate', 'refit', 'conditional_step']
+           'joint_learner', 'Recipe', 'folds_for', 'largest_size', 'cross_validate', 'refit', 'conditional_step']
 
 # %% ../../../nbs/strategies/conditional/06_choosing.ipynb #94f98e03
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from ...base.checks import Floats
 from ...base.threads import in_parallel
 from ...components.gaussian import Gaussians
 from ...inference.criteria import Evidence
-from ...inference.folds import folds_of
+from ...inference.folds import Fold, folds_of
 from ...kernels.packed import SufficientStats
 from ...model.experts import Predictor
 from ...model.mixture import ConditionalMixture
@@ -71,6 +71,12 @@ class Recipe(NamedTuple):
     score: float
 
 
+def folds_for(task: Task) -> list[Fold]:
+    """The folds that every recipe uses."""
+    n = len(task.rows)
+    return folds_of(task.rows, min(n, next(count for limit, count in FOLDS if n < limit)))
+
+
 def largest_size(task: Task) -> int:
     """The most experts that leave two rows for each of their parameters."""
     return max(1, len(task.rows) // (2 * (task.p + 2)))
@@ -79,8 +85,8 @@ def largest_size(task: Task) -> int:
 def cross_validate(task: Task, learner: str, rng: np.random.Generator) -> list[Recipe]:
     """The recipes tried for one of the `LEARNERS`, from the fewest experts up."""
     rows, p = task.rows, task.p
-    n_folds = min(len(rows), next(count for limit, count in FOLDS if len(rows) < limit))
-    folds = folds_of(rows, n_folds)
+    folds = folds_for(task)
+    n_folds = len(folds)
     tasks = [replace(task, rows=fold.train) for fold in folds]
     trainers = [LEARNERS[learner](own) for own in tasks]
     streams = rng.spawn(n_folds)

@@ -15,6 +15,7 @@ from ...base import registry
 from ...base.checks import check_count, check_flag
 from ...base.threads import in_parallel
 from ...data.sampling import working_sample
+from .calibration import best_factors, held_out_places, rescaled
 from .choosing import conditional_step, cross_validate, refit
 from .experts import Task, widened
 from .softmax import SoftmaxFitter
@@ -98,6 +99,9 @@ class Softmax(EMOptions):
             validation = Validation(recipe.learner, recipe.size, recipe.score, share)
             yield replace(step, validation=validation)
         members = refit(task, recipes, shares, budget if self.average else 1)
+        places = [s * held_out_places(search, r) for s, r in zip(shares, recipes, strict=True) if s]
+        factors = best_factors(np.sum(places, axis=0), search.rows.row_weights)
+        members = [(share, rescaled(model, task.p, factors)) for share, model in members]
         lead = recipes[shares.argmax()]
         info = {"model": lead.learner}
         if len(members) > 1:
