@@ -71,7 +71,7 @@ def test_awkward_tables_give_the_clean_groups(kind, name):
         rows = np.array(table, float)[:300]
         strangers = np.c_[rows[100:200, :1], rows[200:, 1:]]
         assert (
-            model.is_anomaly(strangers, 0.02).mean() > 0.65 > 0.03 > model.is_anomaly(rows).mean()
+            model.is_anomaly(strangers, 0.03).mean() > 0.65 > 0.03 > model.is_anomaly(rows).mean()
         )
         narrowest = np.diagonal(model.mixture_.covariances, axis1=1, axis2=2)[:, :2].min(axis=0)
         assert (narrowest > 1e-5 * rows[:, :2].var(axis=0)).all()

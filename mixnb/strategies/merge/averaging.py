@@ -41,7 +41,7 @@ def stack(log_densities: Floats, weights: Floats) -> tuple[Floats, Floats]:
 # %% ../../../nbs/strategies/merge/02_averaging.ipynb #06ada060
 MOST_RECIPES = 5  # from one fit; each has half as many components again as the last
 WORTH_GROWING = 0.01  # held-out log-density a row; a smaller gain does not pay for a larger fit
-ROUGH_TOL = 8e-4  # nats a cell; an average gains nothing from members that have fully converged
+ROUGH_TOL = 5e-4  # nats a cell; an average gains nothing from members that have fully converged
 
 
 def _grow_in_folds(
