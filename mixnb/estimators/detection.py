@@ -51,9 +51,10 @@ class Detector(NamedTuple):
 
         def of_span(span: tuple[int, int]) -> Floats:
             rows = np.asarray(values[slice(*span)], float)
-            known = self.held_out.reindex(row_keys(rows)).to_numpy()
-            new = self.strangeness.scores(self.rules.with_breach(rows))
-            return np.where(np.isnan(known), new, known)
+            result = self.held_out.reindex(row_keys(rows)).to_numpy(copy=True)
+            is_new = np.isnan(result)
+            result[is_new] = self.strangeness.scores(self.rules.with_breach(rows[is_new]))
+            return result
 
         with serial_blas():
             pieces = spans(len(values), 1000 * values.shape[1], longest=ROWS_AT_ONCE)

@@ -117,7 +117,7 @@ class Levels(NamedTuple):
 # %% ../../nbs/model/15_strangeness.ipynb #93bc22df
 MOST_COMPONENTS = 48  # more detect no better on real tables
 ROWS_FOR_A_COMPONENT = 10
-MOST_CELLS = 2e6  # in one member's covariances: 16 MB
+MOST_CELLS = 3e5  # in one member's covariances, which set the time that each row takes
 ITERATIONS = 2
 PULL = 0.25  # imaginary rows for each column, toward the shape that all components share
 # The floor. Without these, a column that is constant within a component would decide alone.
@@ -234,7 +234,9 @@ def learn_strangeness(
         member = rough_mixture(
             Batch(features, shares, on_pass=rows.on_pass).subset(half | is_repeated)
         )
-        return member, np.where(half, np.nan, log_density_with_gaps(member, features))
+        logs = np.full(len(rows), np.nan)
+        logs[~half] = log_density_with_gaps(member, features[~half])
+        return member, logs
 
     members, held_out = zip(*in_parallel(fit, halves), strict=True)
     found = measures(logs, usual, np.nanmean(held_out, axis=0))
