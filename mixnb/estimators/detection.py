@@ -37,22 +37,25 @@ def row_keys(values: Floats) -> Ints:
 class Detector(NamedTuple):
     """The `rules`, the `strangeness`, its `thresholds`, and the share of rows that was `scattered`.
 
-    `held_out` holds the fitted rows' scores, by their `row_keys`.
+    `keys` are the sorted `row_keys` of the rows that are recognised, and `held_out` their scores.
     """
 
     rules: Rules
     strangeness: Strangeness
     thresholds: Thresholds
     scattered: float
-    held_out: pd.Series
+    keys: Ints
+    held_out: Floats
 
     def scores(self, values: Floats) -> Floats:
         """The score of each row, (n,)."""
 
         def of_span(span: tuple[int, int]) -> Floats:
             rows = np.asarray(values[slice(*span)], float)
-            result = self.held_out.reindex(row_keys(rows)).to_numpy(copy=True)
-            is_new = np.isnan(result)
+            keys, result = row_keys(rows), np.empty(len(rows))
+            places = np.searchsorted(self.keys, keys)
+            is_new = places == np.searchsorted(self.keys, keys, "right")
+            result[~is_new] = self.held_out[places[~is_new]]
             result[is_new] = self.strangeness.scores(self.rules.with_breach(rows[is_new]))
             return result
 
@@ -105,11 +108,12 @@ def fit_detector(rows: Source, is_category: Flags) -> Detector:
     has_levels, least = np.r_[is_category, False], np.r_[usual.units.token_deviations, 1]
     d = table.n_columns
     strangeness, scores = learn_strangeness(table, has_levels[:d], least[:d])
-    held_out = pd.Series(scores, row_keys(ordinary.raw)).iloc[: 0 if is_discrete else None]
+    recognised = ordinary.raw[:0] if is_discrete else ordinary.raw
+    keys, places = np.unique(row_keys(recognised), return_index=True)
 
     tail = outliers.subset(in_a_tail(sample, usual.units.apply(outliers.raw)) & (not share))
     thresholds = Thresholds.of(
         np.r_[scores, strangeness.scores(rules.with_breach(tail.raw))],
         np.r_[ordinary.row_weights, tail.row_weights * (counts.sum() / sample.total)],
     )
-    return Detector(rules, strangeness, thresholds, share, held_out.groupby(level=0).first())
+    return Detector(rules, strangeness, thresholds, share, keys, scores[places])

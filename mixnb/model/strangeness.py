@@ -196,9 +196,8 @@ def cell_logs(
 
 # %% ../../nbs/model/15_strangeness.ipynb #49aa5d52
 REPEATED = 3  # measurements
-QUARTILES = (
-    np.array([0.25, 0.5, 0.75]) + 1e-7
-)  # off the edge between two rows, where rounding decides
+# Just off the edge between two rows, where rounding would decide.
+QUARTILES = np.array([0.25, 0.5, 0.75]) + 1e-7
 LEAST_RANGE = 0.1  # nats; in a table of a few repeated rows, the quartiles can coincide
 
 
