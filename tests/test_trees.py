@@ -157,10 +157,13 @@ def test_one_wild_miss_by_a_rival_does_not_count_against_the_trees(seed):
 
 
 def test_a_sharp_peak_of_errors_does_not_make_the_middle_interval_too_wide(rng):
-    x = rng.uniform(0, 3, (21_000, 2))
-    output = np.sin(2 * x[:, 0]) + 0.3 * rng.laplace(size=21_000)
-    model = MixtureRegressor().fit(x[:1000], output[:1000])
-    assert covered(model, x[1000:], output[1000:], 0.5) == pytest.approx(0.5, abs=0.04)
+    shares = []
+    for own in rng.spawn(5):  # without calibration, the mean is 0.56
+        x = own.uniform(0, 3, (11_000, 2))
+        output = np.sin(2 * x[:, 0]) + 0.3 * own.laplace(size=11_000)
+        model = MixtureRegressor().fit(x[:1000], output[:1000])
+        shares.append(covered(model, x[1000:], output[1000:], 0.5))
+    assert np.mean(shares) == pytest.approx(0.5, abs=0.035)
 
 
 def test_trees_that_cannot_be_grown_are_reported():
