@@ -186,7 +186,7 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
         return self
 
     def _fit(self, schema: Schema, rows: Source) -> None:
-        self._rate()
+        self._rate()  # refuses a wrong rate before the fit
         size = self._size("n_components")
         schema = self._with_coding(schema, rows, "density")
         driven = self._drive(schema, Problem(rows, "density", size))
@@ -219,9 +219,9 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
         self._check_fitted()
         return self._fitted.model.thresholds.at(self._rate(false_alarm_rate))
 
-    def _margins(self, X: Any, rate: float | None) -> Floats:
-        values, model, rate = self._read(X).values, self._fitted.model, self._rate(rate)
-        margins = super()._margins(X, _share_of(rate, SCORE_SHARE, model.detector.thresholds))
+    def _margins(self, values: Floats, rate: float | None) -> Floats:
+        model, rate = self._fitted.model, self._rate(rate)
+        margins = super()._margins(values, _share_of(rate, SCORE_SHARE, model.detector.thresholds))
         least = model.thresholds.at(max(DENSITY_SHARE * rate, model.thresholds.least_rate))
         by_density = ranking_scores(model.components, values) - least
         # A density over fewer cells is on another scale.

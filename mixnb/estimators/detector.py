@@ -49,7 +49,6 @@ class Detecting(TableEstimator):
         return check_number("false_alarm_rate", rate, 1e-12, 1)
 
     def _fit_detector(self, schema: Schema, rows: Source) -> Detector:
-        self._rate()
         named = self.kinds if isinstance(self.kinds, Mapping) else ()
         wanted = KindsWanted.of(self.kinds, named).for_columns(schema)
         has_labels = [name in schema.labels for name in schema.names or range(schema.width)]
@@ -62,19 +61,19 @@ class Detecting(TableEstimator):
         self._check_fitted()
         return self._fitted.model.detector
 
-    def _margins(self, X: Any, rate: float | None) -> Floats:
+    def _margins(self, values: Floats, rate: float | None) -> Floats:
         threshold = self._detector.thresholds.at(self._rate(rate))
-        return self._detector.scores(self._read(X).values) - threshold
+        return self._detector.scores(values) - threshold
 
     @by_chunks
     def is_anomaly(self, X: Any, false_alarm_rate: float | None = None) -> Flags:
         """Whether each row is an anomaly, (n,), at this rate or else the estimator's."""
-        return self._margins(X, false_alarm_rate) < 0
+        return self._margins(self._read(X).values, false_alarm_rate) < 0
 
     @by_chunks
     def decision_function(self, X: Any) -> Floats:
         """Each row's anomaly score less the threshold, (n,): negative for an anomaly."""
-        return self._margins(X, None)
+        return self._margins(self._read(X).values, None)
 
     @by_chunks
     def predict(self, X: Any) -> Ints:
@@ -138,6 +137,7 @@ class MixtureDetector(OutlierMixin, Detecting):  # type: ignore[misc]
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the rows of X, an array or frame (n, d). A weight of 3 is three such rows."""
         schema, rows = self._training(X, sample_weight)
+        self._rate()  # refuses a wrong rate before the fit
         detector = self._fit_detector(schema, rows)
         model = DetectorAlone(detector)
         self._keep(schema, model, rows.standardised(), no_outliers(rows), detector.remarks)

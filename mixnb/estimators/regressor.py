@@ -62,7 +62,7 @@ from mixnb.estimators.regression_search import (
     InTerms,
     doubt_of,
     in_terms,
-    searched,
+    path_for,
     with_guesses,
 )
 from .wishes import KindsWanted, names_in
@@ -465,13 +465,14 @@ class MixtureRegressor(_Experts):
         trees = self.trees
         check_choice("trees", trees, "auto", True, False)
         is_default = size is None and registry.name_of("strategy", self._strategy) == "softmax"
+        tries_trees = is_default if trees == "auto" else trees
         with Schema(table.rows.n_columns, tuple(table.names or ())).naming_columns():
-            if is_default if trees == "auto" else trees:
+            if tries_trees:
                 with watching("Growing trees", show=self.progress) as watch:
                     watched = table._replace(rows=replace(table.rows, on_pass=watch))
                     guessed = with_guesses(watched, always=trees != "auto")
                 table = guessed if guessed.terms.guesses else table
-            return table, searched(table, self.strategy, size, rng, self.progress)
+            return table, path_for(table, self.strategy, size, rng, self.progress)
 
     @property
     def _output_kinds(self) -> dict[Hashable, str]:

@@ -21,7 +21,7 @@ from ..components.families import Family, Shrunk
 from ..components.imputation import picked
 from ..components.mixed import log_joint_of
 from ..data.batch import Batch
-from ..inference.folds import N_FOLDS, folds_of
+from ..inference.folds import N_FOLDS, folds_of, tamed_mean
 from ..inference.hidden import HiddenRows
 from ..inference.latent_classes import ClassFit, ClassFitter, ClassStats, Tabled
 from ..inference.moves import LONG_AXES, misfit
@@ -151,7 +151,7 @@ def averaged(
             break
         history.append(scores)
         chosen, best_stack = members, together
-        alone = np.average(np.maximum(scores, np.median(scores) - WILD), weights=rows.weights)
+        alone = tamed_mean(scores, rows.weights, WILD)
         if alone < best_alone - OVERGROWN:
             break
         best_alone = max(best_alone, alone)

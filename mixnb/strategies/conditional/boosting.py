@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['RIDGES', 'LEARNING_RATE', 'MOST_TREES', 'PATIENCE', 'ROWS_IN_A_LEAF', 'LEAVES', 'LEAST_ROWS', 'PILOT_SIZE',
-           'PILOT_FOLDS', 'PILOT_ROWS', 'UNTAMED', 'LUCK', 'MOST_KEPT', 'ROWS_FOR_AN_INPUT', 'GAPS_TO_LEARN',
+           'PILOT_FOLDS', 'PILOT_ROWS', 'UNCLIPPED', 'LUCK', 'MOST_KEPT', 'ROWS_FOR_AN_INPUT', 'GAPS_TO_LEARN',
            'best_ridge', 'trees_of', 'Boosted', 'boosted', 'pilot_means', 'is_nearer', 'useful_guesses', 'kept_inputs',
            'gap_costs']
 
@@ -39,7 +39,7 @@ def best_ridge(rows: Batch, p: int, output: int) -> tuple[float, float]:
     return float(line.alpha_), -float(line.best_score_)
 
 # %% ../../../nbs/strategies/conditional/08_boosting.ipynb #d02c4573
-LEARNING_RATE = 0.2  # the share; half of it gains 1% in accuracy, and takes twice as long
+LEARNING_RATE = 0.2  # the share; a smaller one needs more trees, and did no better on real tables
 MOST_TREES = 400
 PATIENCE = 20  # trees in a row that gain nothing
 ROWS_IN_A_LEAF = 5
@@ -127,9 +127,8 @@ def boosted(rows: Batch, p: int, output: int) -> Boosted:
 LEAST_ROWS = 50  # with fewer, a fold is too small to say when to stop
 PILOT_SIZE, PILOT_FOLDS = 8, 3
 PILOT_ROWS = 5000  # more would hardly improve so few experts
-UNTAMED = (
-    0.95  # of the gains; the rest are clipped, or one wild row would pass for great uncertainty
-)
+# The share of gains that is not clipped. Without clipping, one wild row would pass for great uncertainty.
+UNCLIPPED = 0.95
 LUCK = 2  # standard errors; stopping on the held-out rows flatters the trees a little
 
 
@@ -151,7 +150,7 @@ def pilot_means(rows: Batch, p: int) -> Floats:
 def is_nearer(means: Floats, rival: Floats, y: Floats, weights: Floats) -> bool:
     """Whether `means` (n,) miss y by less than a `rival` does, and by more than luck."""
     gains = np.abs(y - rival) - np.abs(y - means)
-    most = np.quantile(np.abs(gains), UNTAMED)
+    most = np.quantile(np.abs(gains), UNCLIPPED)
     gains = weights * gains.clip(-most, most)
     return bool(gains.sum() > LUCK * np.linalg.norm(gains))
 

@@ -10,14 +10,13 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...base.checks import Floats
-from ...model.experts import Predictor, as_gated, as_joint
+from ...model.experts import Predictor
 from .choosing import Recipe, folds_for
-from .experts import Gated, Task
+from .experts import Gated, Task, with_noise_times
 
 # %% ../../../nbs/strategies/conditional/09_calibration.ipynb #d872e749
-FACTORS = np.geomspace(
-    0.7, 1 / 0.7, 25
-)  # in steps of 3%; a model that needs more has the wrong shape
+# In steps of 3%. A model that needs more than these has the wrong shape.
+FACTORS = np.geomspace(0.7, 1 / 0.7, 25)
 
 
 def held_out_places(task: Task, recipe: Recipe) -> Floats:
@@ -47,6 +46,4 @@ def best_factors(places: Floats, weights: Floats) -> Floats:
 
 def rescaled(model: Gated, p: int, factors: Floats) -> Gated:
     """The model with each output's deviations multiplied by one of the `factors` (q,)."""
-    gates, experts = as_gated(model.joint, p)
-    noise = experts.noise * np.outer(factors, factors)
-    return model._replace(joint=as_joint(gates, experts._replace(noise=noise)))
+    return with_noise_times(model, p, np.outer(factors, factors))

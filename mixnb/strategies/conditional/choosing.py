@@ -18,7 +18,7 @@ from ...base.checks import Floats
 from ...base.threads import in_parallel
 from ...components.gaussian import Gaussians
 from ...inference.criteria import Evidence
-from ...inference.folds import Fold, folds_of
+from ...inference.folds import Fold, folds_of, tamed_mean
 from ...kernels.packed import SufficientStats
 from ...model.experts import Predictor
 from ...model.mixture import ConditionalMixture
@@ -105,8 +105,7 @@ def cross_validate(task: Task, learner: str, rng: np.random.Generator) -> list[R
         if size > largest_size(task):
             break
         fits = list(in_parallel(partial(fit_and_test, size), range(n_folds)))
-        tamed = np.maximum(held_out, np.median(held_out) - WILD)
-        score = round(float(np.average(tamed, weights=rows.row_weights)), 6)
+        score = round(tamed_mean(held_out, rows.row_weights, WILD), 6)
         recipes.append(Recipe(learner, size, fits, held_out.copy(), score))
         scores = [recipe.score for recipe in recipes]
         if len(scores) > 2 and max(scores[-2:]) < max(scores[:-2]) + LEAST_GAIN:

@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['MOST_INPUTS', 'PLAIN_EM', 'STRONG_RIDGE', 'raw_moments', 'ExpertPrior', 'fit_experts', 'Task', 'Gated', 'widened']
+__all__ = ['MOST_INPUTS', 'PLAIN_EM', 'STRONG_RIDGE', 'raw_moments', 'ExpertPrior', 'fit_experts', 'Task', 'Gated',
+           'with_noise_times', 'widened']
 
 # %% ../../../nbs/strategies/conditional/01_experts.ipynb #b3597a3f
 from dataclasses import dataclass, replace
@@ -111,6 +112,11 @@ class Task:
         """The x columns alone."""
         return replace(self.rows, raw=self.rows.values[:, : self.p].copy(), coordinates=None)
 
+    @property
+    def joint_floor(self) -> Floats:
+        """The least variance (p + q,) of every column."""
+        return np.r_[np.full(self.p, GIVEN_FLOOR), self.floor]
+
     def ce_step(self, joint: Gaussians) -> tuple[float, SufficientStats]:
         """The conditional log-likelihood, and the sums of (x, y) under h."""
         self.rows.on_pass(1)
@@ -131,7 +137,7 @@ class Task:
     def parallel_start(self, size: int, rng: np.random.Generator) -> SufficientStats:
         """The sums for parallel lines, at the k-means centres of one line's residuals."""
         mean, covariance = self.rows.moments
-        covariance = covariance + np.diag(np.r_[np.full(self.p, GIVEN_FLOOR), self.floor])
+        covariance = covariance + np.diag(self.joint_floor)
         gate, line = as_gated(Gaussians(np.ones(1), mean[None], covariance[None]), self.p)
         x, y = np.hsplit(self.rows.values, [self.p])
         residuals = Batch(y - line.intercepts - x @ line.slopes[0].T, self.rows.weights)
@@ -147,8 +153,7 @@ class Task:
 
     def joint_em(self, start: SufficientStats) -> Fit:
         """Plain EM on (x, y)."""
-        floor = np.r_[np.full(self.p, GIVEN_FLOOR), self.floor]
-        rule = MaximumLikelihood(Full(), floor, pooled_rows=0.1)
+        rule = MaximumLikelihood(Full(), self.joint_floor, pooled_rows=0.1)
         fitter = Fitter(self.rows, rule, blurred=False, max_iter=60, tol=1e-3)
         return self.options.configured(fitter, "density").run(start)
 
@@ -165,6 +170,12 @@ class Gated(NamedTuple):
     converged: bool
 
 
+def with_noise_times(model: Gated, p: int, factors: Floats) -> Gated:
+    """The model with its experts' noise covariances (K, q, q) multiplied by `factors`."""
+    gates, experts = as_gated(model.joint, p)
+    return model._replace(joint=as_joint(gates, experts._replace(noise=experts.noise * factors)))
+
+
 def widened(task: Task, model: Gated, ridge: Floats | None = None) -> Gated:
     """The model with each expert's noise raised to what new rows will show."""
     cut = task.p + 1
@@ -174,6 +185,4 @@ def widened(task: Task, model: Gated, ridge: Floats | None = None) -> Gated:
     counts = inputs[:, 0, 0] + 1
     factor = counts / np.maximum(counts - n_effective, 1)
     power = 1.5 if ridge[-1] > STRONG_RIDGE else 2
-    gates, experts = as_gated(model.joint, task.p)
-    noise = experts.noise * factor[:, None, None] ** power
-    return model._replace(joint=as_joint(gates, experts._replace(noise=noise)))
+    return with_noise_times(model, task.p, factor[:, None, None] ** power)
