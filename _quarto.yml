@@ -22,6 +22,13 @@ website:
           - estimators/07_regressor.ipynb
           - estimators/09_classifier.ipynb
           - estimators/11_gaussian.ipynb
+      - section: Reading and keeping results
+        contents:
+          - clusters/07_contrasts.ipynb
+          - view/11_profile.ipynb
+          - estimators/25_sizes.ipynb
+          - model/17_blame.ipynb
+          - estimators/23_keeping.ipynb
       - section: REM
         contents:
           - inference/10_peaks.ipynb
@@ -83,6 +90,7 @@ website:
           - data/14_codes.ipynb
           - data/15_labels.ipynb
           - data/24_schema.ipynb
+          - data/25_templates.ipynb
       - section: Kernels
         contents: kernels/*.ipynb
       - section: Base
@@ -105,6 +113,9 @@ website:
           - estimators/19_regression_search.ipynb
           - estimators/20_expert_tables.ipynb
           - estimators/21_detection.ipynb
+          - estimators/24_loading.ipynb
+          - estimators/26_settings.ipynb
+          - estimators/27_profiling.ipynb
       - section: Plots and widgets
         contents: view/*.ipynb
       - section: Reference

@@ -7,7 +7,7 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING
 
 from mixnb.base import registry
-from mixnb.base.errors import DataWarning
+from mixnb.base.errors import DataWarning, VersionWarning
 from mixnb.components import iterative_families as iterative_families  # registers them
 from mixnb.data.kinds import Kind as Kind  # registers the kinds
 from mixnb.inference.priors import ConjugatePrior
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from mixnb.estimators.density import MixtureDensity
     from mixnb.estimators.detector import MixtureDetector
     from mixnb.estimators.gaussian import GaussianMixture
+    from mixnb.estimators.loading import load
     from mixnb.estimators.regressor import MixtureRegressor
     from mixnb.view.explore import explore
     from mixnb.view.method_explorers import BoundsExplorer, MergeExplorer, REMExplorer
@@ -39,6 +40,7 @@ _LAZY = {
     "MixtureClassifier": "estimators.classifier",
     "MixtureRegressor": "estimators.regressor",
     "GaussianMixture": "estimators.gaussian",
+    "load": "estimators.loading",
     "explore": "view.explore",
     "REMExplorer": "view.method_explorers",
     "MergeExplorer": "view.method_explorers",
@@ -69,7 +71,9 @@ __all__ = [
     "Run",
     "Softmax",
     "Step",
+    "VersionWarning",
     "explore",
+    "load",
     "registry",
 ]
 

@@ -163,7 +163,7 @@ def test_a_dask_array_gives_the_same_scores(rng):
 
 
 def test_it_describes_itself(model):
-    assert "0.01 of ordinary" in model.summary().facts["Anomalies"]
+    assert "1% of ordinary" in model.summary().facts["Anomalies"]
     assert model.plot().get_lines()[0].get_xdata()[0] == -model.offset_
     assert sum(bar.get_height() for bar in model.plot(NEW[:50]).patches) == 50
     assert list(model.predict_frame(NEW[5:8]).index) == [5, 6, 7]

@@ -289,9 +289,9 @@ def test_k_means_ends_where_scikit_learns_would(seed):
     assert same_partition(theirs.labels_, y)
 
 
-@pytest.mark.parametrize("call", [lambda model: model.plot(), lambda model: model.partial_fit(X)])
-def test_what_needs_rows_says_so_when_the_parameters_were_set_by_hand(call):
+def test_parameters_that_were_set_by_hand_can_be_drawn_but_not_streamed():
     model = GaussianMixture()
     model.weights_, model.means_, model.covariances_ = np.ones(1), np.zeros((1, 2)), np.eye(2)[None]
+    assert model.plot().has_data() and model.plot(X).has_data()
     with pytest.raises(ValueError, match="set by hand"):
-        call(model)
+        model.partial_fit(X)

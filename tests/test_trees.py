@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mixnb import DataWarning, Mixture, MixtureRegressor
-from mixnb.model.files import _checksum
+from mixnb.base.records import packed, unpacked
+from mixnb.model.files import MODEL_FORMS, checksum
 from mixnb.strategies.conditional.boosting import trees_of
 
 
@@ -126,14 +127,14 @@ def test_a_saved_model_predicts_as_the_estimator_does(warmth, steps, tmp_path):
     assert_array_equal(pickle.loads(pickle.dumps(steps)).predict(NEW), steps.predict(NEW))
 
 
-@pytest.mark.parametrize(
-    ("key", "wrong"), [("links", [0, 0]), ("columns", 99), ("roots", -(10**9))]
-)
+@pytest.mark.parametrize(("key", "wrong"), [("links", 0), ("columns", 99), ("roots", -(10**9))])
 def test_unsound_trees_are_refused(key, wrong, steps, tmp_path):
     steps.mixture_.save(file := tmp_path / "m.json")
     content = json.loads(file.read_text())
-    content["mixture"]["terms"]["guesses"]["each"][0]["trees"][key][0] = wrong
-    file.write_text(json.dumps(content | {"crc32": _checksum(content["mixture"])}))
+    guesses = unpacked(content["mixture"]["terms"]["guesses"], MODEL_FORMS)
+    getattr(guesses.each[0].trees, key)[0] = wrong
+    content["mixture"]["terms"]["guesses"] = packed(guesses, MODEL_FORMS)
+    file.write_text(json.dumps(content | {"crc32": checksum(content["mixture"])}))
     with pytest.raises(ValueError, match="trees are not sound"):
         Mixture.load(file)
 

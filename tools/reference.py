@@ -13,17 +13,24 @@ import mixnb
 from mixnb.model.algebra import Estimate
 from mixnb.model.reduction import Reduction
 from mixnb.strategies.path import Path as StepPath
+from mixnb.view.profile import Profile
+from mixnb.view.reports import Explanation, Report
 from mixnb.view.summary import Summary
 
 GROUPS = {
     "Estimators": "MixtureClusterer MixtureDensity MixtureDetector MixtureRegressor MixtureClassifier"
-    " GaussianMixture",
-    "Values": "Mixture ConditionalMixture ConjugatePrior Reduction Estimate Path Summary DataWarning",
+    " GaussianMixture load",
+    "Values": "Mixture ConditionalMixture ConjugatePrior Reduction Estimate Path DataWarning"
+    " VersionWarning",
+    "Results": "Summary Profile Report Explanation",
     "Strategies": "REM PublishedREM Merge Softmax Bounds EM FactorAnalysers Problem Step Run",
     "The registry": "register get resolve names kinds",
     "Widgets": "explore REMExplorer MergeExplorer BoundsExplorer",
 }
-RESULTS = {"Reduction": Reduction, "Estimate": Estimate, "Path": StepPath, "Summary": Summary}
+RESULTS = {
+    own.__name__: own
+    for own in (Reduction, Estimate, StepPath, Summary, Profile, Report, Explanation)
+}
 
 
 def _call(name: str, function: Any) -> str:
@@ -50,7 +57,7 @@ def _markdown(docstring: str) -> str:
 def _entry(name: str, chapters: dict[str, Path]) -> str:
     item = RESULTS.get(name) or getattr(mixnb, name, None) or getattr(mixnb.registry, name)
     lines = [f"### {name} {{#{name}}}"]
-    if name not in RESULTS and name != "DataWarning":
+    if name not in RESULTS and not name.endswith("Warning"):
         prefix = "mixnb." if hasattr(mixnb, name) else "mixnb.registry."
         lines.append(f"```python\n{_call(prefix + name, item)}\n```")
     lines += [

@@ -56,7 +56,10 @@ def following_ranks(column: ColumnSample, gentle: Scale) -> Scale:
     repeated = np.flatnonzero(counts >= max(LEAST_REPEATS, REPEAT_SHARE * n))
     ranks = np.linspace(0, n, 2 + int(np.sqrt(n) / ROWS_BETWEEN_CUTS))[1:-1]
     evenly = np.setdiff1d(np.searchsorted(upto, ranks), repeated)
-    edges = np.r_[levels[repeated] - half, levels[repeated] + half, levels[evenly] + half]
+    # Off a grid, a cut lies halfway to the next value, so that the model holds no row's own cell.
+    following = levels[np.minimum(evenly + 1, len(levels) - 1)]
+    between = levels[evenly] + half if half else (levels[evenly] + following) / 2
+    edges = np.r_[levels[repeated] - half, levels[repeated] + half, between]
     rows_below = np.r_[(upto - counts)[repeated], upto[repeated], upto[evenly]]
     is_upper = np.arange(len(edges)) >= len(repeated)
     before = np.where(is_upper, gentle.inverse(edges, "right")[0], gentle.inverse(edges, "left")[0])

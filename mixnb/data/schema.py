@@ -33,6 +33,7 @@ from mixnb.data.tables import (
     read_rows,
     read_table,
 )
+from .templates import bare
 from .types import whole_range
 from .units import Units
 
@@ -114,6 +115,12 @@ class Schema:
             if not labels[name].is_ordered:
                 labels[name] = labels[name]._replace(names=(*labels[name].names, *new))
         return replace(self, labels=labels)
+
+    def for_sharing(self) -> Self:
+        """The same schema, with a template in which no cell can hide."""
+        if self.template is None:
+            return self
+        return replace(self, template=bare(self.template, self.names or ()))
 
     def name(self, column: int) -> str:
         """How a message refers to a column."""

@@ -6,14 +6,16 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['MOST_COLUMNS', 'ROWS_KEPT', 'PLAIN_KINDS', 'Fitting', 'Answering', 'TableEstimator', 'MixtureEstimator', 'as_fitted']
+__all__ = ['MOST_COLUMNS', 'ROWS_KEPT', 'ROWS_DRAWN', 'PLAIN_KINDS', 'Fitting', 'Answering', 'rows_may_lead', 'TableEstimator',
+           'MixtureEstimator', 'as_fitted']
 
 # %% ../../nbs/estimators/03_base.ipynb #5fe1e9be
+import inspect
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial, wraps
 from itertools import compress
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar, cast
 
 import numpy as np
 from sklearn import get_config
@@ -44,6 +46,7 @@ from mixnb.data.tables import (
 )
 from .chunks import by_chunks, impute_partition, lightened
 from .fitted import Fitted, redundant_columns, remarks_on
+from .keeping import Keeping
 from .wishes import KindsWanted, names_in
 from ..inference.passes import evaluate
 from ..inference.recognition import Purpose, learn_coding
@@ -60,16 +63,18 @@ if TYPE_CHECKING:
 
 # %% ../../nbs/estimators/03_base.ipynb #d4dbacf5
 MOST_COLUMNS = 2000  # one full covariance is then 32 MB
-ROWS_KEPT = 5000  # for plots
+ROWS_KEPT = 5000  # for plots and reports
+ROWS_DRAWN = 20_000  # of a table that is passed to a plot
 
 
-class Fitting(BaseEstimator):  # type: ignore[misc]
+class Fitting(Keeping, BaseEstimator):  # type: ignore[misc]
     """Reads the table to be fitted, and keeps what came of it."""
 
     _most_columns_if_short: ClassVar[int] = MOST_COLUMNS  # when there are fewer rows than columns
     _checks_rank: ClassVar[bool] = True
     random_state: Seed
     _fitted: Fitted[Any]
+    _sample: Sample | None = None  # of the fitted rows; a loaded model has none
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -125,7 +130,7 @@ class Fitting(BaseEstimator):  # type: ignore[misc]
         outliers: Sample,
         remarks: dict[str, str],
         names: Names = None,
-        sample: Batch | None = None,
+        sample: Sample | None = None,
     ) -> None:
         """Warn of what was set aside, and store the fitted state.
 
@@ -143,10 +148,12 @@ class Fitting(BaseEstimator):  # type: ignore[misc]
         codes = codes_for_new_rows(schema.codes, sample.raw[:, : schema.width])
         schema = replace(schema, codes=codes, left_out=(), empty=())  # those have been reported
         self._fitted = Fitted(schema, model, remarks, standard.total, outliers.total)
-        self._sample = Batch(sample.raw, sample.weights)
+        self._fit_settings = self.get_params(deep=False)
+        self._sample = Sample(sample.raw, sample.weights, is_partial=sample.is_partial)
+        for outdated in "feature_names_in_", "_left_out", *self._derived:
+            self.__dict__.pop(outdated, None)
         self._rng = generator(self.random_state)
         self.n_features_in_ = schema.width
-        self.__dict__.pop("feature_names_in_", None)
         if schema.names and all(isinstance(name, str) for name in schema.names):
             self.feature_names_in_ = np.array(schema.names, dtype=object)
 
@@ -228,11 +235,14 @@ class Answering(Fitting):
         whole[:, table.used] = filled
         return whole
 
-    def _check_in_memory(self, X: Any) -> None:
+    def _check_in_memory(self, X: Any, call: str = "predict_frame") -> None:
         if is_lazy(X):
-            raise ValueError(
-                "predict_frame takes a table in memory. Use X.map_partitions(model.predict_frame)."
+            remedy = (
+                f"Use X.map_partitions(model.{call})"
+                if call == "predict_frame"
+                else "Pass some rows"
             )
+            raise ValueError(f"{call} takes a table in memory. {remedy}.")
 
     def _results(self, X: Any, columns: dict[Any, Any]) -> pd.DataFrame:
         """A table of results that has X's index."""
@@ -243,30 +253,64 @@ class Answering(Fitting):
         return pd.DataFrame(columns, index)
 
 # %% ../../nbs/estimators/03_base.ipynb #00b5281d
+_Plot = TypeVar("_Plot", bound=Callable[..., Any])
+
+
+def rows_may_lead(plot: _Plot) -> _Plot:
+    """Let `plot(X)` stand for the usual kind of plot, drawn over the rows X."""
+    usual = inspect.signature(plot).parameters["kind"].default
+
+    @wraps(plot)
+    def wrapper(self: Any, *arguments: Any, **options: Any) -> Any:
+        has_no_kind = arguments and not isinstance(arguments[0], str)
+        return plot(self, *([usual] if has_no_kind else []), *arguments, **options)
+
+    return cast(_Plot, wrapper)
+
+
 class TableEstimator(Answering):
     """The base of every estimator."""
 
+    def _rows_to_draw(self, X: Any) -> Batch | None:
+        """Some rows of X, or else of the fitted table, if the model still has any."""
+        self._check_fitted()
+        if X is None:
+            return self._sample
+        if not len(rows := Source(self._read(X).values)):
+            raise ValueError("X has no rows to draw.")
+        return rows.distinct(ROWS_DRAWN)
+
     def _plot_groups(
-        self, kind: str, name: str, groups: Ints, path: Path | None, ax: Axes | None, **options: Any
+        self, kind: str, name: str, groups: Ints, X: Any, ax: Axes | None, **options: Any
     ) -> Axes:
         """Plots of a mixture whose components are grouped. The main one is called `name`."""
         from mixnb.view import plots
 
-        whole, rows = self._complete(), self._sample.raw
-        shown: dict[str, Any] = {"sample_weight": self._sample.weights}
-        if kind == "density":
-            shown["flagged"] = self._flagged(rows)
-        elif kind == "uncertainty":
-            shown = {"uncertainty": self._evaluate(rows).uncertainty}
-        else:
-            shown["labels"] = self._evaluate(rows).labels
+        whole, rows = self._complete(), self._rows_to_draw(X)
+        values = None if rows is None else rows.raw
+        shown: dict[str, Any] = {}
+        if rows is not None and kind == "uncertainty":
+            shown = {"uncertainty": self._evaluate(values).uncertainty}
+        elif rows is not None and kind == "density":
+            shown = {"sample_weight": rows.row_weights, "flagged": self._flagged(values)}
+        elif rows is not None:
+            shown = {"sample_weight": rows.row_weights, "labels": self._labels_to_draw(values)}
         kinds: dict[str, Callable[..., Axes]] = {
-            name: partial(plots.plot_mixture, whole, rows, groups=groups, **shown),
-            "uncertainty": partial(plots.plot_uncertainty, whole, rows, groups, **shown),
-            "density": partial(plots.plot_density, whole, rows, **shown),
-            "pairs": partial(plots.plot_pairs, whole, rows, groups, **shown),
+            name: partial(plots.plot_mixture, whole, values, groups=groups, **shown),
+            "uncertainty": partial(plots.plot_uncertainty, whole, values, groups, **shown),
+            "density": partial(plots.plot_density, whole, values, **shown),
+            "pairs": partial(plots.plot_pairs, whole, values, groups, **shown),
         }
-        return plots.draw(kind, kinds, path, ax, options)
+        return plots.draw(kind, kinds | self._own_plots(X), ax, options)
+
+    def _own_plots(self, X: Any) -> dict[str, Callable[..., Axes]]:
+        """By name, the plots that only some estimators have."""
+        from mixnb.view.plots import search_plots
+
+        return search_plots(vars(self).get("path_")) if "_search_facts" in self._derived else {}
+
+    def _labels_to_draw(self, X: Any) -> Ints:
+        return self._evaluate(X).labels
 
     def _flagged(self, X: Any) -> Flags:
         """The rows that a plot of the density marks as anomalies."""
@@ -336,6 +380,19 @@ class MixtureEstimator(TableEstimator):
         with schema.naming_columns():
             how = coding, self._fitting_rng(), schema.names, self.progress
             return drive_kinds(self._strategy, problem, *how)
+
+    @cached_property
+    def _search_facts(self) -> dict[str, str]:
+        from mixnb.view.wording import search_facts
+
+        settings = self._fit_settings
+        size = settings.get("n_clusters") or settings.get("n_components")
+        return search_facts(self.path_, self._model_in_words(), size_was_given=size is not None)
+
+    def _model_in_words(self) -> str:
+        from mixnb.view.wording import model_in_words
+
+        return model_in_words(self.path_.chosen)
 
     @property
     def kinds_(self) -> dict[Hashable, str]:

@@ -6,7 +6,6 @@
 __all__ = ['lightened', 'impute_partition', 'by_chunks']
 
 # %% ../../nbs/estimators/02_chunks.ipynb #be6e3d00
-import copy
 import inspect
 from collections.abc import Callable
 from functools import partial, wraps
@@ -53,8 +52,8 @@ def _lazily(function: Callable[..., Any], table: Any, example: Any) -> Any:
 
 def lightened(estimator: Any) -> Any:
     """A copy of an estimator that is cheap to send to a worker."""
-    light = copy.copy(estimator)
-    light.__dict__ = {k: v for k, v in vars(estimator).items() if k not in _NOT_FOR_WORKERS}
+    light = estimator.with_rows()  # to leave them behind would cost more fits
+    light.__dict__ = {k: v for k, v in vars(light).items() if k not in _NOT_FOR_WORKERS}
     return light
 
 

@@ -30,7 +30,7 @@ from ..data.sampling import Sample
 from ..data.schema import Schema
 from ..data.source import Source
 from ..data.units import Units
-from .base import MixtureEstimator
+from .base import MixtureEstimator, rows_may_lead
 from .chunks import by_chunks
 from .class_tables import with_categories
 from .fitted import Fitted, outlier_remarks
@@ -106,6 +106,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
     _most_columns_if_short = 1000  # beyond it, a fit takes minutes for shapes that no row can fix
     _checks_rank = False
     _fitted: Fitted[Classes]
+    _records = Classes, Borrowing
 
     def __init__(
         self,
@@ -263,30 +264,36 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
         return self._results(X, columns)
 
     def summary(self) -> Summary:
-        """Each class's rows and components, and how much the classes borrow from one another."""
-        from mixnb.view.summary import Summary, counted, kinds_facts
+        """Each class's rows and components, and what was set aside, in plain words."""
+        from mixnb.view.reports import Report
+        from mixnb.view.wording import borrowing_facts, counted, explained, kinds_facts
 
         self._check_fitted()
         _, owners, borrowing, sizes, n_unlabelled = self._fitted.model
-        facts = kinds_facts(self.kinds_)
-        if borrowing:
-            facts["Covariances"] = f"pulled toward the pooled one by {borrowing.rows:g} rows"
-        if borrowing and borrowing.share > 0:
-            plain = "a sphere" if borrowing.to_sphere else "their diagonal"
-            facts["Covariances"] += f", then {borrowing.share:.0%} toward {plain}"
+        facts = {
+            "Model": "each class has components of its own, and a row gets its likeliest class"
+        }
+        facts |= kinds_facts(self.kinds_) | borrowing_facts(borrowing)
         if n_unlabelled:
-            facts["Unlabelled"] = counted(n_unlabelled, "row")
+            facts["Unlabelled"] = (
+                f"{counted(n_unlabelled, 'row')}, which helped to shape the classes"
+            )
         columns = {"labelled rows": sizes, "share": self.class_prior_}
         columns["components"] = np.bincount(owners)
         table = pd.DataFrame(columns, pd.Index(self.classes_, name="class"))
+        notes = {"share": "the part of all rows that the model takes to be in the class."}
         title = f"{len(self.classes_)} classes in {counted(self._fitted.n_rows, 'row')}"
-        return Summary(title, facts | self._fitted.remarks, {"Classes": table})
+        return explained(title, facts | self._fitted.remarks, {"Classes": Report.of(table, notes)})
 
-    def plot(self, kind: str = "classes", *, ax: Axes | None = None, **options: Any) -> Axes:
+    @rows_may_lead
+    def plot(
+        self, kind: str = "classes", X: Any = None, *, ax: Axes | None = None, **options: Any
+    ) -> Axes:
         """Draw the predicted "classes", the rows' "uncertainty", the "density" or all "pairs" of columns.
 
-        Each takes `columns`, the names or positions to show.
+        Each takes rows `X` to draw in place of the fitted ones, and `columns`, the names or positions to
+        show.
         """
         self._check_fitted()
         options |= {} if kind == "density" else {"tags": [str(c) for c in self.classes_]}
-        return self._plot_groups(kind, "classes", self._fitted.model.groups, None, ax, **options)
+        return self._plot_groups(kind, "classes", self._fitted.model.groups, X, ax, **options)

@@ -10,35 +10,48 @@ __all__ = ['Clusters', 'inhabited', 'MixtureClusterer']
 
 # %% ../../nbs/estimators/04_clusterer.ipynb #4031f398
 import operator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin, clone
 
+from ..base import registry
 from ..base.checks import Floats, Ints, Seed, check_count
 from ..base.errors import DataWarning, warn
+from ..clusters.contrasts import Contrasts, Side
 from ..components.mixed import Mixed
 from ..components.protocol import Components
 from ..data.batch import Batch, Rows
 from ..data.blocks import flags_at, is_lazy
 from ..data.coding import Coding
-from .base import MixtureEstimator, as_fitted
+from ..data.frames import check_aligned
+from ..data.sampling import Sample
+from ..data.source import Source
+from ..data.tables import read_weights
+from ..data.units import Units
+from .base import MixtureEstimator, as_fitted, rows_may_lead
 from .chunks import by_chunks
 from .fitted import Fitted, outlier_remarks
 from .fragility import refits_of, steadiness_facts
+from .profiling import Profiled, profiled, unfitted_tables, with_small_clusters
 from .resampling import in_fixed_order, stability
+from .sizes import Sized, sizes_table, usual_sizes
+from ..inference.progress import watching
 from ..model.parameters import centres_of
 from ..strategies.driver import renumber
-from ..strategies.protocol import Problem, Strategy
+from ..strategies.protocol import Problem, Step, Strategy
 from ..strategies.shapes import ComponentKind
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from mixnb.view.profile import Column, Profile
+    from mixnb.view.reports import Report
     from mixnb.view.summary import Summary
 
 # %% ../../nbs/estimators/04_clusterer.ipynb #5ea7951e
@@ -85,8 +98,160 @@ def inhabited(
         holders = components.take(hosts).log_joint(Batch(centres)).argmax(axis=1)
         clusters = renumber(np.where(is_empty, clusters[hosts[holders]], clusters))
 
+# %% ../../nbs/estimators/04_clusterer.ipynb #08e45401
+class _Described(MixtureEstimator):
+    _fitted: Fitted[Clusters]
+    _rows_to_profile: Sample | None
+
+    @cached_property
+    def _profiled(self) -> Profiled:
+        rows = cast(Sample, self._rows_to_profile)
+        found = profiled(self._schema, rows, self.predict_proba(rows.raw), was_fitted=True)
+        return found._replace(is_sampled=rows.is_partial)
+
+    def _profiled_columns(
+        self, X: Any = None, others: Any = None, sample_weight: ArrayLike | None = None
+    ) -> tuple[list[Column], Profiled]:
+        from mixnb.view.profile import columns_of
+
+        schema = self._schema
+        if X is None:
+            if others is not None or sample_weight is not None:
+                raise ValueError("Pass X too, so that each row's cluster can be found.")
+            return columns_of(schema, self._profiled.contrasts, was_fitted=True), self._profiled
+        self._check_in_memory(X, "profile")
+        check_aligned(X, sample_weight=sample_weight)
+        values = self._read(X).values[:]
+        weights, chances = read_weights(sample_weight, len(values)), self.predict_proba(values)
+        found = profiled(schema, Batch(values, weights), chances, was_fitted=True)
+        columns = columns_of(schema, found.contrasts, was_fitted=True)
+        for own, rows in unfitted_tables(schema, X, others, len(values)):
+            more = profiled(own, Batch(rows.raw[:], weights), chances, was_fitted=False)
+            columns += columns_of(own, more.contrasts, was_fitted=False)
+        return columns, found
+
+    def profile(
+        self, X: Any = None, others: Any = None, *, sample_weight: ArrayLike | None = None
+    ) -> Profile:
+        """What sets each cluster apart: a description, a typical row, and the columns, ranked.
+
+        It describes the fitted rows, or else those of X. Columns of X that were not fitted are described
+        too, and so are any `others`, such as an outcome (n,). Each row counts in each cluster by its
+        probability, with a correction for the columns that were not fitted.
+        """
+        from mixnb.view.profile import profile_of
+
+        columns, found = self._profiled_columns(X, others, sample_weight)
+        facts = {"Measured on": "a sample of the rows. Pass the table to use them all"}
+        return profile_of(columns, found.sizes, facts if found.is_sampled else {})
+
+    def _own_plots(self, X: Any) -> dict[str, Callable[..., Axes]]:
+        from mixnb.view.profile_plot import plot_profile
+
+        def plot(others: Any = None, sample_weight: Any = None, **options: Any) -> Axes:
+            columns, found = self._profiled_columns(X, others, sample_weight)
+            return plot_profile(columns, found.sizes, **options)
+
+        return {"profile": plot} | super()._own_plots(X)
+
+
+class _Questioned(_Described):
+    def _unfitted(self) -> Self:
+        """A clusterer with the settings of the fit. It will get arrays, so the kinds go by position."""
+        kinds = dict(enumerate(cast(Coding, self._schema.coding).kinds))
+        return clone(type(self)(**self._fit_settings | {"kinds": kinds, "progress": False}))
+
+    def stability(
+        self, X: Any, n_resamples: int = 20, sample_weight: ArrayLike | None = None
+    ) -> pd.DataFrame:
+        """How well each cluster is found again in resamples of X, from 0 to 1. Costs a fit for each."""
+        rows = in_fixed_order(self._read(X).values, sample_weight)
+        streams = self._fitting_rng().spawn(check_count("n_resamples", n_resamples))
+        return stability(self, self._unfitted(), rows, streams)
+
+    @cached_property
+    def _steadiness(self) -> dict[str, str]:
+        sample = cast(Sample, self._sample)
+        try:
+            refits = refits_of(self._unfitted(), sample, self.predict(sample.raw))
+        except ValueError:
+            return {}
+        return steadiness_facts(refits, self.n_clusters_)
+
+    def _sized(self, step: Step) -> Sized:
+        """A step's model, over the columns that the fit used."""
+        components = step.mixture.components().marginal(cast(Units, self._schema.units).columns)
+        clusters = np.arange(len(components.weights)) if step.clusters is None else step.clusters
+        shapes = "" if step.family is None else registry.name_of("covariance", step.family)
+        return Sized(components, clusters, step.n_parameters, shapes)
+
+    @cached_property
+    def _chosen_terms(self) -> tuple[float, str]:
+        """The fitted model's number of parameters, and its shapes' name."""
+        return self._sized(self.path_.chosen)[2:]
+
+    def _rows_to_compare(self, X: Any, sample_weight: ArrayLike | None) -> Source:
+        if X is not None:
+            check_aligned(X, sample_weight=sample_weight)
+            return in_fixed_order(self._read(X).values, sample_weight)
+        if (sample := self._sample) is None or sample_weight is not None:
+            raise ValueError(
+                "Pass the table, as in compare_sizes(X). A saved or pickled model holds no rows."
+            )
+        scale = len(sample) / sample.total if sample.is_partial else 1
+        return Source(sample.raw, sample.row_weights * scale)
+
+    def compare_sizes(
+        self,
+        X: Any = None,
+        sizes: Iterable[int] | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> Report:
+        """A frame with a row for each number of clusters, with the choice marked and explained.
+
+        It gives the log-likelihood, parameters, AIC, BIC, relative entropy and smallest cluster, on the
+        fitted rows or else on X. `sizes` defaults to 1 to 6, or to those near the choice. Each costs a
+        fit, and a size that the rows cannot fill is left out.
+        """
+        from mixnb.view.reports import Report
+
+        schema, unfitted, chosen = self._schema, self._unfitted(), self.n_clusters_
+        wanted = usual_sizes(chosen) if sizes is None else np.ravel(list(sizes)).tolist()
+        rows = self._rows_to_compare(X, sample_weight)
+        own = self._fitted.model
+        models = {chosen: Sized(own.components, own.groups, *self._chosen_terms)}
+        with watching("Comparing sizes", show=self.progress) as watch:
+            watched = replace(rows, on_pass=watch)
+            for size in {check_count("sizes", size) for size in wanted} - {chosen}:
+                if size <= len(rows):
+                    path = unfitted._drive(schema, Problem(watched, "clusters", size)).path
+                    models[size], rows = (
+                        self._sized(path.chosen),
+                        rows.without(path.outliers.origin),
+                    )
+        measured = replace(rows.batch, coordinates=schema.units)
+        chooser = None if unfitted.n_clusters else registry.name_of("strategy", unfitted._strategy)
+        table, notes = sizes_table(models, measured, chosen, chooser)
+        if X is None and cast(Sample, self._sample).is_partial:
+            notes["Measured on"] = (
+                f"a sample of {len(rows):,} rows. Pass the table to use them all."
+            )
+        return Report.of(table, notes)
+
+    def summary(self) -> Summary:
+        """What was found, whether it is fragile, and what was set aside, in plain words.
+
+        The first call refits the model four times, each without a tenth of the rows.
+        """
+        from mixnb.view.clusters import clusters_summary
+
+        columns, _ = self._profiled_columns()
+        facts = self._steadiness | self._search_facts
+        return clusters_summary(self._fitted, columns, self.cluster_centers_, facts)
+
 # %% ../../nbs/estimators/04_clusterer.ipynb #9f16251a
-class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
+class MixtureClusterer(ClusterMixin, _Questioned):  # type: ignore[misc]
     """Find the clusters in a table, and how many there are.
 
     Parameters
@@ -125,8 +290,8 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
     """
 
     _plain_text = "leave"
-    _fitted: Fitted[Clusters]
-    _steadiness: dict[str, str] | None
+    _records = Clusters, Profiled, Contrasts, Side
+    _derived = "_search_facts", "_steadiness", "_profiled", "_chosen_terms"
 
     def __init__(
         self,
@@ -162,7 +327,6 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
             warn(f"Only {count} of the {size} clusters asked for have any rows.", DataWarning)
         schema, remarks = replace(schema, units=units), outlier_remarks(path.outliers)
         self._keep(schema, model, as_fitted(rows, path), path.outliers, remarks)
-        self._settings, self._steadiness = self.get_params(deep=False), None
         self.path_ = path
         self.mixture_ = mixture
         self.n_clusters_ = count
@@ -173,6 +337,13 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         membership = np.eye(count)[model.groups].T * mixture.weights
         self.cluster_centers_ = centres_of(
             mixture, membership / membership.sum(axis=1, keepdims=True)
+        )
+        self._rows_to_profile = with_small_clusters(
+            cast(Sample, self._sample),
+            as_fitted(rows, path),
+            self.labels_,
+            model.sizes,
+            self.predict,
         )
         return self
 
@@ -207,44 +378,14 @@ class MixtureClusterer(ClusterMixin, MixtureEstimator):  # type: ignore[misc]
         columns["log_density"] = found.log_density
         return self._results(X, columns | {f"p({c})": p for c, p in enumerate(found.table.T)})
 
-    def stability(
-        self, X: Any, n_resamples: int = 20, sample_weight: ArrayLike | None = None
-    ) -> pd.DataFrame:
-        """How well each cluster is found again in resamples of X, from 0 to 1. Costs a fit for each."""
-        rows = in_fixed_order(self._read(X).values, sample_weight)
-        streams = self._fitting_rng().spawn(check_count("n_resamples", n_resamples))
-        return stability(self, self._unfitted(), rows, streams)
+    @rows_may_lead
+    def plot(
+        self, kind: str = "clusters", X: Any = None, *, ax: Axes | None = None, **options: Any
+    ) -> Axes:
+        """Draw the "clusters", their "profile", the rows' "uncertainty", the "density" or all "pairs".
 
-    def _unfitted(self) -> Self:
-        """A clusterer with the settings of the fit. It will get arrays, so the kinds go by position."""
-        kinds = dict(enumerate(cast(Coding, self._schema.coding).kinds))
-        return clone(type(self)(**self._settings | {"kinds": kinds, "progress": False}))
-
-    def summary(self) -> Summary:
-        """What was found, whether it is fragile, what came close, and what was set aside.
-
-        The first call refits the model four times, each without a tenth of the rows.
-        """
-        from mixnb.view.summary import clusters_summary
-
-        self._check_fitted()
-        if self._steadiness is None:
-            sample, model = self._sample, self._fitted.model
-            rows = replace(sample, coordinates=self._schema.units)
-            labels = model.components.evaluate(rows, model.groups).labels
-            try:
-                refits = refits_of(self._unfitted(), sample, labels)
-                self._steadiness = steadiness_facts(refits, self.n_clusters_)
-            except ValueError:
-                self._steadiness = {}
-        return clusters_summary(self._fitted, self.path_, self.cluster_centers_, self._steadiness)
-
-    def plot(self, kind: str = "clusters", *, ax: Axes | None = None, **options: Any) -> Axes:
-        """Draw the "clusters", the rows' "uncertainty", the "density" or all "pairs" of columns.
-
-        Those take `columns`, the names or positions to show. The search itself is drawn by "criterion",
-        and for REM by "decision" and "pruning".
+        Those take rows `X` to draw in place of the fitted ones, and `columns`, the names or positions to
+        show. The search itself is drawn by "criterion", and for REM by "decision" and "pruning".
         """
         self._check_fitted()
-        groups = self.component_clusters_
-        return self._plot_groups(kind, "clusters", groups, self.path_, ax, **options)
+        return self._plot_groups(kind, "clusters", self.component_clusters_, X, ax, **options)

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['SCORE_SHARE', 'DENSITY_SHARE', 'ranking_scores', 'density_thresholds', 'Density', 'MixtureDensity']
+__all__ = ['WHOLE_RATES', 'SCORE_RATES', 'DENSITY_RATES', 'density_thresholds', 'Density', 'MixtureDensity']
 
 # %% ../../nbs/estimators/05_density.ipynb #a782d2fe
 from collections.abc import Hashable, Mapping
@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 
 from ..base.checks import Flags, Floats, Ints, Seed, check_count
-from ..components.mixed import Mixed
+from ..base.threads import serial_blas
 from ..components.protocol import Components
 from ..data.batch import Batch
 from ..data.categories import NEW
@@ -25,14 +25,14 @@ from ..data.coding import Coding, pile_terms
 from ..data.sampling import working_sample
 from ..data.schema import Schema
 from ..data.source import Source
-from .base import MixtureEstimator, as_fitted
+from .base import MixtureEstimator, as_fitted, rows_may_lead
 from .chunks import by_chunks
-from .detection import ROWS_FOR_THRESHOLD, Detector, in_a_tail
+from .detection import DETECTOR_RECORDS, ROWS_FOR_THRESHOLD, Detector, in_a_tail
 from .detector import Detecting
 from .fitted import Fitted
 from .stream import Streaming
 from .thresholds import Thresholds, held_out_scores
-from ..inference.passes import evaluate
+from ..model.blame import Blamer, ranking_scores
 from ..model.mixture import Mixture
 from ..strategies.any_kinds import Driven
 from ..strategies.merge.strategy import LEAST_COMPLETE
@@ -43,18 +43,10 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from mixnb.view.reports import Explanation
     from mixnb.view.summary import Summary
 
 # %% ../../nbs/estimators/05_density.ipynb #bd4cc3c1
-def ranking_scores(components: Components, values: Floats) -> Floats:
-    """The log-densities (n,) by which rows are ranked. Only a pile's differs from the true one."""
-    scores = evaluate(components, Source(values)).log_density
-    if not isinstance(components, Mixed):
-        return scores
-    low, high, _, _ = components.coding.coded(values[:])
-    return scores + pile_terms(components.coding, low < high)
-
-
 def _held_out(driven: Driven, coding: Coding, sample: Batch) -> tuple[Floats, Floats]:
     """Held-out scores for ranking, and their weights. `sample` is of the hidden values."""
     if driven.held_out is not None and driven.sample is not None:
@@ -117,13 +109,23 @@ class Density(NamedTuple):
     groups: None = None
 
 # %% ../../nbs/estimators/05_density.ipynb #3a947cdb
-# Of the false-alarm rate. They sum to over 1, since most rows of very low density are strange too.
-SCORE_SHARE, DENSITY_SHARE = 0.85, 0.33
+# How a false-alarm rate is shared between the two tests. Up to 5%, the parts sum to more than the
+# rate, since most rows of very low density are strange too. Beyond it, the score takes the rest.
+WHOLE_RATES = np.array([0, 0.05, 1])
+SCORE_RATES = np.array([0, 0.85 * 0.05, 1])
+DENSITY_RATES = np.array([0, 0.33 * 0.05, 0.33 * 0.05])
 
 
-def _share_of(rate: float, share: float, thresholds: Thresholds) -> float:
-    """A share of the rate, as far as the rows support it. A rate that is too low stays, to be refused."""
-    return max(share * rate, min(rate, thresholds.least_rate))
+def _score_rate(rate: float, thresholds: Thresholds) -> float:
+    """The score's part, as far as the rows support it. A rate that is too low stays, to be refused."""
+    return max(float(np.interp(rate, WHOLE_RATES, SCORE_RATES)), min(rate, thresholds.least_rate))
+
+
+def _whole_rates(parts: Floats, own_rates: Floats, thresholds: Thresholds) -> Floats:
+    """The least rates (n,) that give one test these `parts`. Its least part comes with any rate."""
+    n_rising = len(set(own_rates))
+    rates = np.interp(parts, own_rates[:n_rising], WHOLE_RATES[:n_rising], right=1)
+    return np.where(parts <= thresholds.least_rate, 0, rates)
 
 
 class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # type: ignore[misc]
@@ -158,6 +160,8 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
 
     _plain_text = "leave"
     _fitted: Fitted[Density]
+    _records = Density, *DETECTOR_RECORDS
+    _derived = ("_search_facts",)
     _most_columns_if_short = 600  # beyond it, a fit takes gigabytes for shapes that no row can fix
 
     def __init__(
@@ -221,12 +225,43 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
 
     def _margins(self, values: Floats, rate: float | None) -> Floats:
         model, rate = self._fitted.model, self._rate(rate)
-        margins = super()._margins(values, _share_of(rate, SCORE_SHARE, model.detector.thresholds))
-        least = model.thresholds.at(max(DENSITY_SHARE * rate, model.thresholds.least_rate))
-        by_density = ranking_scores(model.components, values) - least
-        # A density over fewer cells is on another scale.
-        is_ruled_out = (by_density < 0) & ~np.isnan(values[:]).any(axis=1)
-        return np.where(is_ruled_out, np.minimum(margins, -np.log1p(np.abs(by_density))), margins)
+        margins = super()._margins(values, _score_rate(rate, model.detector.thresholds))
+        part = float(np.interp(rate, WHOLE_RATES, DENSITY_RATES))
+        least = model.thresholds.at(max(part, model.thresholds.least_rate))
+        by_density = self._density_scores(values) - least
+        return np.where(by_density < 0, np.minimum(margins, -np.log1p(np.abs(by_density))), margins)
+
+    def _density_scores(self, values: Floats) -> Floats:
+        """A density over fewer cells is on another scale, so a row with gaps is never low."""
+        scores = ranking_scores(self._fitted.model.components, values)
+        return np.where(np.isnan(values[:]).any(axis=1), np.inf, scores)
+
+    def _p_values(self, values: Floats) -> Floats:
+        of_density, of_score = self._fitted.model.thresholds, self._detector.thresholds
+        by_score = _whole_rates(super()._p_values(values), SCORE_RATES, of_score)
+        parts = of_density.p_values(self._density_scores(values))
+        by_density = _whole_rates(parts, DENSITY_RATES, of_density)
+        return np.minimum(by_score, by_density).clip(of_score.least_rate)
+
+    def explain(self, X: Any) -> Explanation:
+        """How much each cell of X is to blame for its row being unusual, as a frame of rows by columns.
+
+        A blame near 0 is ordinary, and one over 5 is suspect. The frame's attribute `expected` lists the
+        blamed cells, each with its value and the value that the rest of its row suggests.
+        """
+        from mixnb.view.reports import explanation_of
+
+        self._check_in_memory(X, "explain")
+        values = np.asarray(self._read(X).values[:], np.float64)
+        p_values, components = self._p_values(values), self._fitted.model.components
+        blamer = Blamer(components, self._detector.strangeness.of_cells)
+        with serial_blas():
+            blames, is_blamed = blamer.one_by_one(values, p_values < self._rate())
+        rows, expected = is_blamed.any(axis=1), values.copy()
+        blanked = Batch(np.where(is_blamed, np.nan, values)[rows])
+        expected[rows] = self._schema.valid(components.filled(blanked))
+        index = self._results(X, {"p": p_values}).index
+        return explanation_of(self._schema, X, index, blames, is_blamed, values, expected)
 
     def sample(
         self,
@@ -259,19 +294,22 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
         return self._results(X, dict(log_density=self.score_samples(X), anomaly=self.is_anomaly(X)))
 
     def summary(self) -> Summary:
-        """The model, what came close, and what was set aside."""
-        from mixnb.view.summary import Summary, counted, kinds_facts, model_facts, rivals
+        """The model, the rule for an anomaly, and what was set aside, in plain words."""
+        from mixnb.view.wording import counted, explained, kinds_facts
 
-        self._check_fitted()
-        facts = model_facts(self.path_) | kinds_facts(self.kinds_) | self._anomaly_facts
+        facts = kinds_facts(self.kinds_) | self._anomaly_facts
         title = f"A density of {counted(self._fitted.n_rows, 'row')}"
-        return Summary(title, facts, {"Close rivals": rivals(self.path_)})
+        return explained(title, self._search_facts | facts)
 
-    def plot(self, kind: str = "density", *, ax: Axes | None = None, **options: Any) -> Axes:
+    @rows_may_lead
+    def plot(
+        self, kind: str = "density", X: Any = None, *, ax: Axes | None = None, **options: Any
+    ) -> Axes:
         """Draw the "density" with the anomalies, the "components", all "pairs" or the "criterion".
 
-        The first three take `columns`, the names or positions to show.
+        The first three take rows `X` to draw in place of the fitted ones, and `columns`, the names or
+        positions to show.
         """
         self._check_fitted()
         groups = np.arange(self.n_components_)
-        return self._plot_groups(kind, "components", groups, self.path_, ax, **options)
+        return self._plot_groups(kind, "components", groups, X, ax, **options)

@@ -24,7 +24,7 @@ from ..data.schema import Schema
 from ..data.source import Source
 from .base import TableEstimator
 from .chunks import by_chunks
-from .detection import Detector, fit_detector
+from .detection import DETECTOR_RECORDS, Detector, fit_detector
 from .wishes import KindsWanted, names_in
 from ..inference.progress import watching
 from ..model.mixture import Mixture
@@ -65,6 +65,18 @@ class Detecting(TableEstimator):
         threshold = self._detector.thresholds.at(self._rate(rate))
         return self._detector.scores(values) - threshold
 
+    def _p_values(self, values: Floats) -> Floats:
+        return self._detector.thresholds.p_values(self._detector.scores(values))
+
+    @by_chunks
+    def p_values(self, X: Any) -> Floats:
+        """For each row, the share of ordinary rows that are at least as strange, (n,).
+
+        It is the lowest false-alarm rate at which the row is an anomaly. A fit to n rows gives no
+        p-value under 1/(10n), so rank the very strangest rows by `decision_function`.
+        """
+        return self._p_values(self._read(X).values)
+
     @by_chunks
     def is_anomaly(self, X: Any, false_alarm_rate: float | None = None) -> Flags:
         """Whether each row is an anomaly, (n,), at this rate or else the estimator's."""
@@ -92,9 +104,11 @@ class Detecting(TableEstimator):
         rate, thresholds = self.false_alarm_rate, self._detector.thresholds
         rule = f"too few rows for a false-alarm rate under {thresholds.least_rate:.2g}"
         if self._keeps_its_rate:
-            rule = f"the strangest rows, which take in {rate:.3g} of ordinary ones"
+            rule = (
+                f"the strangest rows are flagged, and with them {100 * rate:.3g}% of ordinary ones"
+            )
             if rate * thresholds.n_rows < 1:
-                rule += " at most; with so few rows the threshold is cautious, and misses mild anomalies"
+                rule += " at most; with so few rows the rule is cautious, and misses mild anomalies"
         return self._fitted.remarks | {"Anomalies": rule}
 
 # %% ../../nbs/estimators/22_detector.ipynb #73232ece
@@ -119,6 +133,7 @@ class MixtureDetector(OutlierMixin, Detecting):  # type: ignore[misc]
     """
 
     _checks_rank = False
+    _records = DetectorAlone, *DETECTOR_RECORDS
     random_state = None  # nothing is drawn
 
     def __init__(
@@ -168,16 +183,20 @@ class MixtureDetector(OutlierMixin, Detecting):  # type: ignore[misc]
 
     def summary(self) -> Summary:
         """The rule for an anomaly, and what was set aside."""
-        from mixnb.view.summary import Summary, counted
+        from mixnb.view.wording import counted, explained
 
         facts = self._anomaly_facts
-        return Summary(f"A detector from {counted(self._fitted.n_rows, 'row')}", facts, {})
+        return explained(
+            f"A detector of anomalies, from {counted(self._fitted.n_rows, 'row')}", facts
+        )
 
     def plot(self, X: Any = None, *, ax: Axes | None = None) -> Axes:
         """Draw how strange the rows of X are, or else the fitted rows, beside the threshold."""
         from mixnb.view.plots import plot_strangeness
 
-        self._check_fitted()
-        rows, weights = (self._sample.raw, self._sample.weights) if X is None else (X, None)
+        scores, rates, n_rows = self._detector.thresholds
+        weights = np.diff(rates, prepend=0) * n_rows
+        if (rows := self._rows_to_draw(X)) is not None:
+            scores, weights = self.score_samples(rows.raw), rows.row_weights
         threshold = -self.offset_ if self._keeps_its_rate else None
-        return plot_strangeness(-np.asarray(self.score_samples(rows)), weights, threshold, ax)
+        return plot_strangeness(-scores, weights, threshold, ax)

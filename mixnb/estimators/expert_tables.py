@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['shares_at', 'posterior_at', 'coefficient_table']
+__all__ = ['EXPERT_NOTES', 'shares_at', 'posterior_at', 'coefficient_table']
 
 # %% ../../nbs/estimators/20_expert_tables.ipynb #54c0d00e
 from collections.abc import Hashable, Sequence
@@ -35,6 +35,14 @@ def posterior_at(y: Coded, origin: Floats, predictor: Predictor, x: Floats, rows
     return softmax(curved_logs(y, origin, predictor, x, rows), axis=1)
 
 # %% ../../nbs/estimators/20_expert_tables.ipynb #6246a63c
+EXPERT_NOTES = {
+    "share": "the part of the rows that the expert accounts for.",
+    "intercept": "its prediction when every input is zero.",
+    "under each input": "what one more unit of that input adds to the prediction.",
+    "noise std": "how far the true value usually lies from the prediction.",
+}
+
+
 def coefficient_table(model: Regression, names: Sequence[Hashable], shares: Floats) -> pd.DataFrame:
     """A row for each expert and output. The `names` are of the model's inputs and then its outputs."""
     import pandas as pd

@@ -7,8 +7,8 @@ __all__ = ['EXACT', 'MOST_CHECKED', 'FEW_ROWS', 'FEW_ROWS_A_COLUMN', 'Fitted', '
            'outlier_remarks']
 
 # %% ../../nbs/estimators/01_fitted.ipynb #59d6dc2d
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
@@ -35,6 +35,11 @@ class Fitted(Generic[_M]):
     def n_rows(self) -> float:
         """The rows of the whole table, counted by weight."""
         return self.n_fitted + self.n_outliers
+
+    def without_rows(self) -> Self:
+        """The same state, fit to leave the process. Only a model that keeps rows has to be asked."""
+        model = self.model.without_rows() if hasattr(self.model, "without_rows") else self.model
+        return replace(self, schema=self.schema.for_sharing(), model=model)
 
 # %% ../../nbs/estimators/01_fitted.ipynb #fe076eef
 EXACT = 1e-6  # of a column's spread: what the rounding of a 32-bit float can leave

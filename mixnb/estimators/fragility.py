@@ -52,7 +52,7 @@ def steadiness_facts(refits: Refits, n_clusters: int) -> dict[str, str]:
     """What the refits showed about a fit of `n_clusters`, for a summary."""
     *sizes, last = refits.sizes
     found = (
-        f"{N_REFITS} refits, each without a tenth of the rows, found {', '.join(map(str, sizes))} and "
+        f"{N_REFITS} more fits, each without a tenth of the rows, found {', '.join(map(str, sizes))} and "
         f"{last} clusters. In the worst, {min(refits.staying):.0%} of the rows stayed in their cluster"
     )
     if min(refits.staying) < FIRM:

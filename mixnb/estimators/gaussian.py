@@ -11,6 +11,7 @@ __all__ = ['ATTRIBUTES', 'STILL_A_TOKEN', 'FittedGaussians', 'current_components
 # %% ../../nbs/estimators/11_gaussian.ipynb #cb1622e5
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -30,6 +31,7 @@ from ..data.schema import Schema
 from ..data.source import Source
 from ..data.tables import read_weights
 from ..data.units import Units
+from .base import rows_may_lead
 from .chunks import by_chunks
 from .fitted import Fitted, outlier_remarks
 from .gaussian_settings import Ending, Settings, fit_gaussians
@@ -106,12 +108,12 @@ class _Answers(DensityMixin, Streaming):  # type: ignore[misc]
         self._check_fitted()
         return None
 
-    def _check_has_seen_rows(self, remedy: str) -> None:
-        if not self._model:
-            raise ValueError(f"These parameters were set by hand, from no rows. Use {remedy}.")
-
     def _with_batch(self, X: Any, sample_weight: Any) -> tuple[Schema, Source]:
-        self._check_has_seen_rows("fit, with them as weights_init, means_init and precisions_init")
+        if not self._model:
+            raise ValueError(
+                "These parameters were set by hand, from no rows. Use fit, with them as weights_init, "
+                "means_init and precisions_init."
+            )
         return super()._with_batch(X, sample_weight)
 
     @property
@@ -221,11 +223,13 @@ class _Judged(_Answers):
         sample_weight: ArrayLike | None = None,
     ) -> pd.DataFrame:
         """Every parameter with its standard error and percentile interval, from refits on resampled X."""
+        from mixnb.view.reports import Report
+
         check_number("level", level, 0, 1)
         rows, start = self._resampling(X, sample_weight), self._components
         streams = self._fitting_rng().spawn(check_count("n_resamples", n_resamples, least=2))
         others = refits(Settings.of(self), rows, start, streams)
-        return intervals(start, others, level, self._schema.names)
+        return Report.of(intervals(start, others, level, self._schema.names))
 
     def likelihood_ratio_test(
         self, X: Any, n_resamples: int = 199, sample_weight: ArrayLike | None = None
@@ -285,6 +289,9 @@ class GaussianMixture(_Judged):
     outlier_rows_ : (m,)
         The numbers of the rows that were set aside.
     """
+
+    _records = FittedGaussians, Noise
+    _derived = ("_shapes_in_words",)
 
     def __init__(
         self,
@@ -374,29 +381,38 @@ class GaussianMixture(_Judged):
         return self.init_params == "auto"
 
     def summary(self) -> Summary:
-        """The components, how EM ended, and what was set aside."""
-        from mixnb.view.summary import Summary, components_table, counted
+        """The components, how the fit ended, and what was set aside, in plain words."""
+        from mixnb.view.summary import components_table
+        from mixnb.view.wording import counted, explained
 
         table = components_table(self.mixture_)
-        family = registry.resolve("covariance", self.covariance_type)
-        facts = {"Family": registry.name_of("covariance", family)}
+        facts = {"Shapes": self._shapes_in_words}
         if self._model:
-            ending = "converged" if self.converged_ else "not converged"
-            iterations = counted(self.n_iter_, "iteration")
-            facts["EM"] = f"{ending} after {iterations}, at {self.lower_bound_:.6g} a row"
+            ending = "settled" if self.converged_ else "had not settled, and was stopped"
+            facts["The fit"] = f"{ending} after {counted(self.n_iter_, 'round')} of improvement"
             if self.noise:
-                facts["Noise"] = f"{self.noise_weight_:.1%} of the rows"
+                facts["Noise"] = f"{self.noise_weight_:.1%} of the rows belong to no component"
             facts |= self._fitted.remarks
         title = counted(len(table), "Gaussian component")
-        return Summary(title, facts, {"Weights and means": table})
+        return explained(title, facts, {"Weights and means": table})
 
-    def plot(self, kind: str = "components", *, ax: Axes | None = None, **options: Any) -> Axes:
+    @cached_property
+    def _shapes_in_words(self) -> str:
+        from mixnb.view.wording import shapes_in_words
+
+        return shapes_in_words(registry.resolve("covariance", self.covariance_type))
+
+    def _labels_to_draw(self, X: Any) -> Ints:
+        return self.predict(X)  # which gives the noise a colour of its own
+
+    @rows_may_lead
+    def plot(
+        self, kind: str = "components", X: Any = None, *, ax: Axes | None = None, **options: Any
+    ) -> Axes:
         """Draw the "components", the rows' "uncertainty", the "density" or all "pairs" of columns.
 
-        Each takes `columns`, the names or positions to show.
+        Each takes rows `X` to draw in place of the fitted ones, and `columns`, the names or positions to
+        show.
         """
-        self._check_has_seen_rows("mixture_.plot(X)")
         groups = np.arange(self._components.size)
-        if self.noise and kind in ("components", "pairs"):
-            options["labels"] = self.predict(self._sample.raw)
-        return self._plot_groups(kind, "components", groups, None, ax, **options)
+        return self._plot_groups(kind, "components", groups, X, ax, **options)

@@ -9,9 +9,9 @@ __all__ = ['Answer', 'FAINT', 'ROWS_AT_ONCE', 'CELLS_AT_ONCE', 'mean_at', 'mean_
 # %% ../../nbs/estimators/08_predictions.ipynb #c0483072
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -96,7 +96,7 @@ CELLS_AT_ONCE = 2**16  # of experts' means in one task, so that they stay in the
 class Regression:
     """A fitted regression. It works in `units`, where inputs are standardised and outputs centred.
 
-    The `sample` of rows is kept so that a joint density can be fitted on first need. Like
+    `for_gaps` is a joint density, or a sample of rows to which one is fitted on first need. Like
     the mixture, it is in the model's `terms`.
     """
 
@@ -104,9 +104,9 @@ class Regression:
     units: Units
     outputs: Schema
     is_flat: bool
-    sample: Batch
+    for_gaps: Batch | Mixture
     terms: Terms
-    blurred: dict[Any, Blurred] = field(default_factory=dict)
+    blurred: dict[Any, Blurred] = field(default_factory=dict, init=False)
 
     @property
     def origin(self) -> Floats:
@@ -131,8 +131,14 @@ class Regression:
         """A `Mixture` over the inputs and the outputs together."""
         if not isinstance(self.mixture, ConditionalMixture):
             return self.mixture
-        problem = Problem(Source.of(self.sample), "density", None, self.mixture.n_given)
+        if not isinstance(self.for_gaps, Batch):
+            return self.for_gaps
+        problem = Problem(Source.of(self.for_gaps), "density", None, self.mixture.n_given)
         return drive("merge", problem, np.random.default_rng(0), progress=False).chosen.mixture
+
+    def without_rows(self) -> Self:
+        """The same regression, with its joint density in place of its rows."""
+        return replace(self, outputs=self.outputs.for_sharing(), for_gaps=self.joint)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"blurred": {}}  # large, and quickly made again

@@ -11,7 +11,7 @@ __all__ = ['read_targets', 'MixtureRegressor']
 # %% ../../nbs/estimators/07_regressor.ipynb #9b87b5c6
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
@@ -35,13 +35,14 @@ from ..data.blocks import beside, computed
 from ..data.codes import Codes, blanked, find_codes
 from ..data.frames import check_aligned
 from ..data.moments import column_moments
+from ..data.sampling import Sample
 from ..data.scales import Scale
 from ..data.schema import Schema
 from ..data.source import Source
 from ..data.tables import Names, Table, frame_in, read_rows, read_table, read_weights
-from .base import ROWS_KEPT, MixtureEstimator, as_fitted
+from .base import ROWS_KEPT, MixtureEstimator, as_fitted, rows_may_lead
 from .chunks import by_chunks
-from .expert_tables import coefficient_table, posterior_at, shares_at
+from .expert_tables import EXPERT_NOTES, coefficient_table, posterior_at, shares_at
 from .fitted import Fitted, outlier_remarks
 from mixnb.estimators.outputs import (
     curved_density_at,
@@ -123,22 +124,23 @@ def _joint_names(inputs: Schema, outputs: Schema) -> tuple[Any, ...] | None:
 # %% ../../nbs/estimators/07_regressor.ipynb #8effe148
 class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
     _fitted: Fitted[Regression]
-    _density_of_inputs: Mixture | None = None  # fitted when a gap is first imputed
 
-    def _complete(self) -> Mixture:
+    @property
+    def _fitted_rows(self) -> Sample:
+        return cast(Sample, self._sample)
+
+    @cached_property
+    def _density_of_inputs(self) -> Mixture:
         p, terms = self.n_features_in_, self._model.terms
         if terms.inputs.is_plain and not terms.guesses:
             return Mixture.of(self._model.joint.components().marginal(np.arange(p)))
-        if self._density_of_inputs is None:
-            rows = Source(self._sample.raw[:, :p].copy(), self._sample.weights)
-            driven = drive_kinds(
-                "merge",
-                Problem(rows, "density"),
-                terms.inputs,
-                np.random.default_rng(0),
-                progress=False,
-            )
-            self._density_of_inputs = cast(Mixture, driven.path.chosen.mixture)
+        rows = Source(self._fitted_rows.raw[:, :p].copy(), self._fitted_rows.weights)
+        how = terms.inputs, np.random.default_rng(0)
+        driven = drive_kinds("merge", Problem(rows, "density"), *how, progress=False)
+        return cast(Mixture, driven.path.chosen.mixture)
+
+    def _complete(self) -> Mixture:
+        self._check_fitted()
         return self._density_of_inputs
 
     @property
@@ -275,7 +277,17 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
 
 # %% ../../nbs/estimators/07_regressor.ipynb #e6fe376e
 class _Experts(_Predictions):
-    _is_average: bool
+    @cached_property
+    def _is_average(self) -> bool:
+        return self.path_.chosen.n_averaged > 1
+
+    @cached_property
+    def _expert_shares(self) -> Floats | None:
+        """Each expert's share of the fitted rows, if there is a table of experts to show it in."""
+        if self._is_average or not self._model.terms.outputs.is_plain:
+            return None
+        x, y = np.hsplit(self._fitted_rows.raw, [self.n_features_in_])
+        return np.average(self.expert_probabilities(x, y), 0, self._fitted_rows.row_weights)
 
     def _check_one_fit(self) -> None:
         self._check_fitted()
@@ -304,18 +316,26 @@ class _Experts(_Predictions):
 
     def expert_table(self) -> pd.DataFrame:
         """Each expert's share of the rows, intercept, slopes and noise, in the table's own units."""
+        from mixnb.view.reports import Report
+
         self._check_one_fit()
         model = self._model
-        if not model.terms.outputs.is_plain:
+        if self._expert_shares is None:
             raise ValueError(
                 f"The experts are straight lines in a hidden value, since y is of the kind "
                 f"{', '.join(map(repr, model.terms.outputs.kinds))}. For lines in y's own units, fit with "
                 "kinds={'y': 'number'}, naming each output if there are several."
             )
-        x, y = np.hsplit(self._sample.raw, [self.n_features_in_])
-        shares = np.average(self.expert_probabilities(x, y), 0, self._sample.row_weights)
-        names = _joint_names(self._schema, model.outputs) or _unnamed(x.shape[1], y.shape[1])
-        return coefficient_table(model, model.terms.model_names(names) or (), shares)
+        table = coefficient_table(
+            model, model.terms.model_names(self._names) or (), self._expert_shares
+        )
+        return Report.of(table, EXPERT_NOTES)
+
+    @property
+    def _names(self) -> tuple[Hashable, ...]:
+        """Of the inputs, and then the outputs."""
+        inputs, outputs = self._schema, self._model.outputs
+        return _joint_names(inputs, outputs) or _unnamed(inputs.width, outputs.width)
 
 # %% ../../nbs/estimators/07_regressor.ipynb #d33931ab
 class MixtureRegressor(_Experts):
@@ -352,6 +372,8 @@ class MixtureRegressor(_Experts):
 
     _most_columns_if_short = 1000  # beyond it, a fit takes gigabytes for slopes that no row can fix
     _checks_rank = False
+    _records = (Regression,)
+    _derived = "_search_facts", "_density_of_inputs", "_is_average", "_expert_shares"
 
     def __init__(
         self,
@@ -425,8 +447,6 @@ class MixtureRegressor(_Experts):
             names,
             sample,
         )
-        self._density_of_inputs = None
-        self._is_average = path.chosen.n_averaged > 1
         self.path_ = path.without_rows()
         self.mixture_ = mixture
         self.n_components_ = path.chosen.n_experts or mixture.n_components
@@ -499,22 +519,37 @@ class MixtureRegressor(_Experts):
         columns = {(y, kind): table[:, i, a] for a, y in outputs for i, kind in enumerate(kinds)}
         return self._results(X, columns)
 
-    def summary(self) -> Summary:
-        """The model, what came close, and what was set aside."""
-        from mixnb.view.summary import Summary, counted, kinds_facts, model_facts, rivals
+    def _model_in_words(self) -> str:
+        from mixnb.view.wording import experts_in_words
 
-        outputs = counted(self._model.outputs.width, "output")
-        inputs, rows = counted(self.n_features_in_, "input"), counted(self._fitted.n_rows, "row")
-        facts = model_facts(self.path_) | kinds_facts(self.kinds_) | self._fitted.remarks
+        return experts_in_words(self.path_.chosen)
+
+    def summary(self) -> Summary:
+        """The model, how it was chosen, and what was set aside, in plain words."""
+        from mixnb.view.wording import counted, explained, kinds_facts, listed
+
+        p, rows = self._schema.width, counted(self._fitted.n_rows, "row")
+        title = f"A prediction of {listed(self._names[p:])} from {counted(p, 'column')}, learnt from {rows}"
+        facts = self._search_facts | kinds_facts(self.kinds_) | self._fitted.remarks
         if guesses := self._model.terms.guesses:
             n_trees = sum(len(guess.trees.roots) for guess in guesses.each)
-            facts["Trees"] = f"a guess by {n_trees:,} boosted trees is one of the experts' inputs"
-        tables = {"Close rivals": rivals(self.path_)}
-        if not self._is_average and self._model.terms.outputs.is_plain:
-            tables["Experts"] = self.expert_table()
-        return Summary(f"{outputs} given {inputs}, from {rows}", facts, tables)
+            facts["Trees"] = f"the experts start from a first guess by {n_trees:,} boosted trees"
+        facts["For more"] = (
+            "predict_frame() gives each prediction with the range that it may fall in"
+        )
+        tables = {} if self._expert_shares is None else {"Experts": self.expert_table()}
+        return explained(title, facts, tables)
 
-    def plot(self, kind: str = "density", *, ax: Axes | None = None, **options: Any) -> Axes:
+    @rows_may_lead
+    def plot(
+        self,
+        kind: str = "density",
+        X: Any = None,
+        y: Any = None,
+        *,
+        ax: Axes | None = None,
+        **options: Any,
+    ) -> Axes:
         """Draw the conditional "density" with its regions, the "calibration" or the "criterion".
 
         The first two take `X` and `y` in place of the fitted rows, and an `output`'s position. "density"
@@ -523,15 +558,12 @@ class MixtureRegressor(_Experts):
         """
         from mixnb.view import plots, regression_plots
 
-        p = self._schema.width
-        values, weights = self._sample.raw, self._sample.row_weights
-        X, y = options.pop("X", None), options.pop("y", None)
+        self._check_fitted()
+        rows: Batch | None = self._sample
         if X is not None or y is not None:
-            values = np.c_[self._read(X).values[:], self._targets(X, y)]
-            weights = np.ones(len(values))
-        shown = self, values[:, :p], values[:, p:], weights
-        kinds = {
-            "density": partial(regression_plots.plot_conditional, *shown),
-            "calibration": partial(regression_plots.plot_calibration, *shown),
+            rows = Batch(np.c_[self._read(X).values[:], self._targets(X, y)])
+        kinds: dict[str, Any] = {
+            "density": partial(regression_plots.plot_conditional, self, rows),
+            "calibration": partial(regression_plots.plot_calibration, self, rows),
         }
-        return plots.draw(kind, kinds, self.path_, ax, options)
+        return plots.draw(kind, kinds | self._own_plots(X), ax, options)

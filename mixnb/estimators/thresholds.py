@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['TAIL_ROWS', 'ORIGIN', 'LARGEST_EXPONENT', 'FLATTERED', 'HEAVIER', 'USUAL_RATE', 'STRETCH', 'FOLDS',
+__all__ = ['TAIL_ROWS', 'ORIGIN', 'LARGEST_EXPONENT', 'FLATTERED', 'HEAVIER', 'USUAL_RATE', 'TAIL_POINTS', 'STRETCH', 'FOLDS',
            'ROWS_FOR_EACH_NUMBER', 'Thresholds', 'held_out_scores']
 
 # %% ../../nbs/estimators/06_thresholds.ipynb #c32c214d
@@ -33,6 +33,7 @@ LARGEST_EXPONENT = 700  # that a float can hold
 FLATTERED = 0.25  # times the fourth root of n: the far rows that a fit has made to look ordinary
 HEAVIER = 1.2  # how many times more slowly the tail is taken to fall
 USUAL_RATE = 0.01  # is never refused; from under ten rows, it flags only the grossest anomalies
+TAIL_POINTS = 500  # rates at which the tail is tabled, so that they lie about 1% apart
 STRETCH = 10  # how many times rarer than the rarest row a rate may be
 
 
@@ -64,15 +65,31 @@ class Thresholds(NamedTuple):
                 f"the threshold support rates from {self.least_rate:.2g} up. Pass a higher rate, or "
                 "rank the rows by score_samples."
             )
-        k = min(TAIL_ROWS, len(self.scores) // 2 + 1)  # the tail of a tiny table is its lower half
-        if rate >= self.rates[k - 1]:
+        if rate >= self.rates[self._n_tail - 1]:
             return float(np.interp(rate, self.rates, self.scores))
-        origin = self.scores[-1] + ORIGIN
+        return float(self._in_tail(np.array(rate)))
+
+    @property
+    def _n_tail(self) -> int:
+        return min(TAIL_ROWS, len(self.scores) // 2 + 1)  # a tiny table's is its lower half
+
+    def _in_tail(self, rates: Floats) -> Floats:
+        """The thresholds for rates that are too low to be read off the scores."""
+        k, origin = self._n_tail, self.scores[-1] + ORIGIN
         depths = np.log(origin - self.scores[:k])
         spread = (depths - depths[-1]).sum() + 1e-6  # so that equal scores do not flag themselves
-        rarity = (self.rates[k - 1] / rate) ** HEAVIER * max(1, self.rates[0] / rate)
+        rarity = (self.rates[k - 1] / rates) ** HEAVIER * np.maximum(1, self.rates[0] / rates)
         further = spread * (rarity ** (1 / max(k - 1, 1)) - 1)
-        return float(origin - np.exp(min(depths[-1] + further, LARGEST_EXPONENT)))
+        return origin - np.exp(np.minimum(depths[-1] + further, LARGEST_EXPONENT))
+
+    def p_values(self, scores: Floats) -> Floats:
+        """The reverse of `at`: the least rate (n,) that flags each score. None is under `least_rate`."""
+        start = self._n_tail - 1
+        lowest = min(self.least_rate, self.rates[start])
+        tail = np.geomspace(lowest, self.rates[start], TAIL_POINTS + 1)[:-1]
+        thresholds = np.r_[self._in_tail(tail), self.scores[start:]]
+        found = np.interp(scores, thresholds, np.r_[tail, self.rates[start:]], left=0, right=1)
+        return found.clip(self.least_rate, 1)
 
 # %% ../../nbs/estimators/06_thresholds.ipynb #54df0095
 FOLDS = 10

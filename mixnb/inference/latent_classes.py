@@ -86,6 +86,7 @@ class ClassFit(NamedTuple):
     stats: ClassStats
     evidence: Evidence
     strengths: Floats
+    n_free: float  # each fitted number counts in full here, and in `evidence` by what it costs
 
     @property
     def size(self) -> int:
@@ -175,12 +176,10 @@ class ClassFitter:
         strengths, averaged = self.strengths(stats.counts)
         charge = float((stats.counts * np.log(classes.tables)).sum()) - averaged
         n_parameters = n_gaussian + 2 * charge / np.log(max(n, 2))
-        return ClassFit(
-            classes,
-            stats,
-            Evidence(stats.log_likelihood, stats.sums.entropy, n_parameters, n),
-            strengths,
-        )
+        evidence = Evidence(stats.log_likelihood, stats.sums.entropy, n_parameters, n)
+        n_tables = np.where(strengths < UNRELATED, size, 1)
+        n_free = n_gaussian + n_tables @ (np.diff(self.coding.starts) - 1)
+        return ClassFit(classes, stats, evidence, strengths, n_free)
 
     def run(
         self, stats: ClassStats, rounds: Sequence[int] = ITERATIONS, *, is_new: bool = False

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from ..base.checks import Ints, check_count, check_floats, check_number
 from ..base.errors import NoDensity
+from ..base.records import packed, unpacked
 from ..components.gaussian import Gaussians, gaussians_from
 from ..components.low_rank import LowRank
 from ..components.mixed import Mixed
@@ -28,14 +29,7 @@ from .conditioning import Conditioning
 from .density import Shape
 from .exchange import Exchange
 from .experts import Predictor
-from mixnb.model.files import (
-    coding_from,
-    component_fields,
-    read_fields,
-    terms_fields,
-    terms_from,
-    write_fields,
-)
+from .files import MODEL_FORMS, component_fields, read_fields, write_fields
 from .parameters import Column, Columned, Columns, Parameters
 from .reduction import Reducible
 from .terms import Terms
@@ -43,7 +37,7 @@ from .terms import Terms
 # %% ../../nbs/model/11_mixture.ipynb #2a4f9625
 def _build(coding: Any = None, tables: Any = None, terms: Any = None, **fields: Any) -> Any:
     if "n_given" in fields:
-        return ConditionalMixture(**fields).with_terms(terms and terms_from(terms))
+        return ConditionalMixture(**fields).with_terms(unpacked(terms, MODEL_FORMS))
     if "dof" in fields:
         return Mixture.student(**fields)
     if "loadings" in fields:
@@ -53,7 +47,9 @@ def _build(coding: Any = None, tables: Any = None, terms: Any = None, **fields: 
     weights, means = np.array(fields["weights"], float), np.array(fields["means"], float)
     covariances = np.reshape(fields["covariances"], (*means.shape, means.shape[1])).astype(float)
     mixed = Mixed(
-        Gaussians(weights, means, covariances), np.array(tables, float), coding_from(coding)
+        Gaussians(weights, means, covariances),
+        np.array(tables, float),
+        unpacked(coding, MODEL_FORMS),
     )
     return Mixture.of(mixed, fields["columns"])
 
@@ -173,7 +169,7 @@ class ConditionalMixture(Parameters):
 
     @property
     def _settings(self) -> dict[str, Any]:
-        terms = {"terms": terms_fields(self._terms)} if self._terms else {}
+        terms = {"terms": packed(self._terms, MODEL_FORMS)} if self._terms else {}
         return {"n_given": self.n_given, "members": self._members.tolist(), **terms}
 
     def with_terms(self, terms: Terms | None) -> Self:

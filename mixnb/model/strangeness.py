@@ -180,6 +180,11 @@ class Strangeness(NamedTuple):
         together = np.mean([log_density_with_gaps(own, features) for own in self.members], axis=0)
         return self.score_of(measures(cell_logs(self.columns, values), self.usual, together))
 
+    def of_cells(self, values: Floats) -> Floats:
+        """How far each cell (n, d) lies below its column's usual log-density, or NaN for a gap."""
+        d = values.shape[1]
+        return self.usual[:d] - cell_logs(self.columns[:d], values)
+
 
 def features_of(columns: list[Numbers | Levels], values: Floats) -> Floats:
     """Every column's features, side by side."""

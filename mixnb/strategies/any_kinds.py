@@ -143,6 +143,7 @@ class Finisher:
             info=info,
             score=fit.score,
             family=family if has_shape else None,
+            n_free=fit.n_free,
         )
         return self._step(fit.classes, like, clusters)
 

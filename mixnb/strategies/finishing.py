@@ -105,6 +105,8 @@ def finish(fitter: ClassFitter, start: Gaussians, step: Step, problem: Problem) 
         fitter = replace(fitter, muted=repeated_categories(fitter))
     clusters = np.arange(start.size) if step.clusters is None else step.clusters
     given = with_tables(fitter, start, cast(Evidence, step.evidence).n_parameters)
+    n_unsearched = step.n_parameters - cast(Evidence, step.evidence).n_parameters
+    given = given._replace(n_free=given.n_free + n_unsearched)
     fitter, refit = _refitted(fitter, given, step)
     family, few = fitter.rule.family, _thinned(fitter)
     is_sharper = _n_related(refit) and refit.score < given.score

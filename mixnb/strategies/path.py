@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Path']
+__all__ = ['ROWS_TO_HIDE_IN', 'Path']
 
 # %% ../../nbs/strategies/02_path.ipynb #22fd42da
 from collections.abc import Iterator
@@ -24,6 +24,21 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # %% ../../nbs/strategies/02_path.ipynb #405d4a47
+ROWS_TO_HIDE_IN = 5  # the mean of fewer says too much about each
+
+
+def _hides_rows(step: Step) -> bool:
+    """Whether every mean is an average of several rows. A start or an exemplar is a row itself."""
+    n_rows = step.evidence.n if step.evidence else 0
+    is_fitted = step.role != "trace" and step.pruned is None
+    return is_fitted and n_rows * step.mixture.weights.min() >= ROWS_TO_HIDE_IN
+
+
+def _bare(step: Step) -> Step:
+    info = {name: value for name, value in step.info.items() if np.isscalar(value)}
+    return replace(step, info=info, held_out=None, pruned=None)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Path:
     """Every step of a fit, in the user's units. It can be indexed and iterated like a list.
@@ -70,6 +85,14 @@ class Path:
         ]
         steps[self.steps.index(self.chosen)] = chosen
         return replace(self, steps=tuple(steps), chosen=chosen)
+
+    def for_sharing(self) -> Self:
+        """The choice and the other candidates, less any that could show a row of the table."""
+        steps = {step: _bare(step) for step in self if step is self.chosen or _hides_rows(step)}
+        numbers = Sample(self.outliers.raw[:0].copy(), origin=self.outliers.origin)
+        return replace(
+            self, steps=tuple(steps.values()), chosen=steps[self.chosen], outliers=numbers
+        )
 
     def standardised(self) -> Gaussians:
         """The chosen mixture in the coordinates that the strategy worked in."""

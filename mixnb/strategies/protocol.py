@@ -148,6 +148,8 @@ class Step:
         The share of the rows that a flat background took.
     dof : float
         If finite, the degrees of freedom of the Student t's that were fitted.
+    n_free : float or None
+        The free numbers in the whole mixture, if `evidence` counts only some of them.
     """
 
     mixture: Mixture | ConditionalMixture
@@ -169,6 +171,7 @@ class Step:
     is_points: bool = False
     noise_share: float = 0.0
     dof: float = math.inf
+    n_free: float | None = None
 
     def __post_init__(self) -> None:
         is_wrong = {
@@ -220,6 +223,12 @@ class Step:
             noise_share=noise_share,
             dof=fit.dof,
         )
+
+    @property
+    def n_parameters(self) -> float:
+        """The free numbers in the whole mixture."""
+        assert self.evidence is not None
+        return self.evidence.n_parameters if self.n_free is None else self.n_free
 
     @property
     def size(self) -> int:

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..base.checks import Floats
 from ..components.families import EqualSpheres, count_parameters
 from ..components.gaussian import Gaussians
 from ..data.batch import Batch
@@ -56,6 +57,12 @@ SHELL_RATIO = 3  # of the distances at a shell's two edges; one Gaussian covers 
 LONG_TAIL = 4  # times the farthest output that was kept
 
 
+def _coarse(x: Floats) -> Floats:
+    """The nearest power of two, or 0 if x is small. A shell may hold one row, and must not show it."""
+    powers = 2 ** np.round(np.log2(np.maximum(np.abs(x), 1)))
+    return np.where(np.abs(x) < 1, 0.0, np.sign(x) * powers)
+
+
 def outlier_components(rows: Source, outliers: Batch, n_given: int) -> Gaussians:
     """A component for each shell, weighted by its rows and in the user's units. There may be none."""
     far = np.nan_to_num(rows.units.apply(outliers.raw))
@@ -68,7 +75,7 @@ def outlier_components(rows: Source, outliers: Batch, n_given: int) -> Gaussians
     shells = np.log(reach) // np.log(SHELL_RATIO)
     members = (shells == np.unique(shells[wanted])[:, None]) * outliers.row_weights * wanted
     counts = members.sum(axis=1)
-    means, squares = (members @ power / counts[:, None] for power in (far, far**2))
+    means, squares = (_coarse(members @ power / counts[:, None]) for power in (far, far**2))
     covariances = (1 + squares)[:, :, None] * np.eye(far.shape[1])
     return Gaussians(counts, means, covariances).restored(rows.units)
 

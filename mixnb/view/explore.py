@@ -21,6 +21,7 @@ from ..data.roles import Wishes
 from ..data.tables import read_table
 from ..estimators.clusterer import MixtureClusterer
 from .explorer import Explorer
+from .wording import counted, model_in_words
 
 # %% ../../nbs/view/08_explore.ipynb #5b19428f
 _KINDS = {protocol: protocol.lower() for protocol in ("Criterion", "Init", "Bound", "Cost", "Join")}
@@ -112,8 +113,8 @@ class _Side(Explorer):
         model = self._owner.fitted(strategy, value_of(self.controls["n_clusters"]))
         model.plot(ax=axes[0]).set_title(self._name, parse_math=False)
         self.model = model
-        summary = model.summary()
-        return f"{summary.title}; {summary.facts['Model']}."
+        found = f"{counted(model.n_clusters_, 'cluster')} in {counted(len(model.labels_), 'row')}"
+        return f"{found}; {model_in_words(model.path_.chosen)}."
 
 
 class StrategyExplorer(widgets.VBox):  # type: ignore[misc]

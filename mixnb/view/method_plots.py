@@ -40,7 +40,10 @@ def plot_decision_graph(
 
 def _levels(path: Path) -> list[Pruned]:
     if not (levels := [step.pruned for step in path if step.pruned]):
-        raise ValueError("This plot shows the inside of REM. Fit with 'rem' or 'rem-published'.")
+        raise ValueError(
+            "This plot shows the inside of REM. Fit with 'rem' or 'rem-published'. A pickle keeps it "
+            "only if it was made of model.with_rows()."
+        )
     return levels
 
 

@@ -19,7 +19,7 @@ from ...base import registry
 from ...base.checks import Floats, Ints, check_count, check_flag
 from ...clusters.rare import with_rare_clusters
 from ...clusters.ridgeline import join_components
-from ...components.families import Family, Tied, resolve_families
+from ...components.families import Family, Full, Tied, count_parameters, resolve_families
 from ...components.gaussian import Gaussians
 from ...components.shared_factors import factors_for
 from ...components.student import Students, in_layers
@@ -203,4 +203,8 @@ def final_step(view: View, winner: Ballot, components: Gaussians, clusters: Ints
     """The choice, with what the view left out."""
     groups = clusters if view.problem.goal == "clusters" else None
     step = Step.of(winner.fit, "final", groups, view.lift(components), support=winner.support)
-    return replace(step, n_directions=view.n_directions, noise_columns=view.noise_columns)
+    n_rare, d = len(set(clusters)) - len(set(winner.clusters)), view.sample.n_columns
+    n_free = step.n_parameters + view.n_shared + n_rare * (1 + count_parameters(Full(), 1, d))
+    return replace(
+        step, n_directions=view.n_directions, noise_columns=view.noise_columns, n_free=n_free
+    )

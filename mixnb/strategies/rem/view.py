@@ -31,7 +31,8 @@ from .columns import uninformative_columns
 class View(NamedTuple):
     """A `problem` as the search sees it, a `sample` drawn at some `size`, and the way back.
 
-    `blur` is a variance that is added to the floor of every column.
+    `blur` is a variance that is added to the floor of every column. `n_shared` counts the numbers
+    that `lift` adds, which all components share.
     """
 
     problem: Problem
@@ -42,6 +43,7 @@ class View(NamedTuple):
     n_directions: int | None = None
     noise_columns: Ints | None = None
     blur: float = 0.0
+    n_shared: int = 0
 
     @property
     def is_turned(self) -> bool:
@@ -65,7 +67,8 @@ def along_directions(problem: Problem, sample: Sample, size: int) -> View:
     along = replace(problem, rows=Source.of(directions.project(sample)))
     d, count = directions.axes.shape
     few, blur = working_sample(along.rows, size), directions.noise * d / len(sample)
-    return View(along, few, size, directions.lift, d * count, count, blur=blur)
+    n_shared = count * (d - count) + (d - count) + d  # the directions, the other means, the scales
+    return View(along, few, size, directions.lift, d * count, count, blur=blur, n_shared=n_shared)
 
 
 def view_of(problem: Problem, size: int, *, screen: bool = True, subspace: bool = True) -> View:
@@ -84,9 +87,8 @@ def view_of(problem: Problem, size: int, *, screen: bool = True, subspace: bool 
         narrow = replace(rows, coordinates=rows.units.take(kept))
         if len(few := working_sample(narrow, size)) >= least:
             lift, noise = partial(beside_noise, kept), rows.units.columns[~kept]
-            return View(
-                replace(problem, rows=narrow), few, size, lift, d * d, int(kept.sum()), noise
-            )
+            seen, n_shared = replace(problem, rows=narrow), 2 * len(noise)  # a mean and a variance
+            return View(seen, few, size, lift, d * d, int(kept.sum()), noise, n_shared=n_shared)
     if wide:
         # A pass in twenty columns is dear, and half the rows show the same groups.
         return along_directions(problem, sample, max(size // 2, least))
