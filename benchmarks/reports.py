@@ -16,7 +16,7 @@ from scipy.stats import kstest
 
 import mixnb
 
-MOST_ROWS, MOST_COLUMNS, ROWS_CORRUPTED = 6000, 100, 200
+MOST_ROWS, MOST_COLUMNS, ROWS_CORRUPTED = 3000, 50, 100
 LEAST_VALUES = 10  # in a column that is corrupted
 
 

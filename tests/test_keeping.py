@@ -180,6 +180,16 @@ def test_a_lone_outlier_is_not_the_centre_of_a_component(kinds):
     assert np.abs(mixture.means - table[-1]).min() > 1e-3 and mixture.logpdf(table[-1]) > -20
 
 
+@pytest.mark.parametrize("n", [80, 600])
+def test_a_wide_regressor_keeps_one_gaussian_for_its_gaps(n, rng):
+    table = rng.normal(size=(n, 1)) + 0.3 * rng.normal(size=(n, 110))
+    frame, target = pd.DataFrame(table).assign(shop=["a", "b"] * (n // 2)), table.mean(axis=1)
+    kept = unpickled(mixnb.MixtureRegressor(trees=False).fit(frame, target))
+    assert kept._model.joint.n_components == 1
+    assert np.std(kept.predict(with_gaps(frame[:30])) - target[:30]) < 0.1
+    assert kept.impute(with_gaps(frame[:30])).notna().all(axis=None)
+
+
 def test_a_stream_leaves_its_rows_behind_and_goes_on(tmp_path):
     model = mixnb.GaussianMixture(3).partial_fit(X[::2])
     assert X[10].tobytes() not in pickle.dumps(model)

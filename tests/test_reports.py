@@ -106,9 +106,10 @@ def test_a_group_of_several_components_is_one_region(rng):
     ]
     model = mixnb.MixtureClassifier(3, kinds="number").fit(table, np.arange(1200) >= 900)
     (outlines,) = model.plot().findobj(LineCollection)
-    inside = [Path(line).contains_points(table) for line in outlines.get_segments()]
-    assert [inside[0][:900].mean(), inside[1][900:].mean()] == pytest.approx([0.86] * 2, abs=0.05)
-    assert len(inside) == len(model.plot(columns=0).findobj(LineCollection)[0].get_segments()) == 2
+    pairs = zip(outlines.get_segments(), model.mixture_, strict=True)
+    inside = [Path(line).contains_points(own.sample(4000, 1)).mean() for line, own in pairs]
+    assert inside == pytest.approx([0.86, 0.86], abs=0.02)
+    assert len(model.plot(columns=0).findobj(LineCollection)[0].get_segments()) == 2
 
 
 @pytest.mark.parametrize("kind", ["clusterer", "density", "classifier", "gaussian"])

@@ -10,6 +10,7 @@ __all__ = ['WHOLE_RATES', 'SCORE_RATES', 'DENSITY_RATES', 'density_thresholds', 
 
 # %% ../../nbs/estimators/05_density.ipynb #a782d2fe
 from collections.abc import Hashable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -200,6 +201,7 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
         model = Density(path.chosen.mixture.components(), thresholds, detector)
         # The density covers its gross outliers, so they are not reported as set aside.
         self._keep(schema, model, as_fitted(rows, path), path.outliers, detector.remarks)
+        self.__dict__.pop("_blamer", None)
         self.path_ = path
         self.mixture_ = cast(Mixture, path.chosen.mixture)
         self.n_components_ = self.mixture_.n_components
@@ -243,6 +245,11 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
         by_density = _whole_rates(parts, DENSITY_RATES, of_density)
         return np.minimum(by_score, by_density).clip(of_score.least_rate)
 
+    @cached_property
+    def _blamer(self) -> Blamer:
+        """It is kept, since it measures the usual surprises on first use."""
+        return Blamer(self._fitted.model.components, self._detector.strangeness.of_cells)
+
     def explain(self, X: Any) -> Explanation:
         """How much each cell of X is to blame for its row being unusual, as a frame of rows by columns.
 
@@ -253,13 +260,12 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
 
         self._check_in_memory(X, "explain")
         values = np.asarray(self._read(X).values[:], np.float64)
-        p_values, components = self._p_values(values), self._fitted.model.components
-        blamer = Blamer(components, self._detector.strangeness.of_cells)
+        p_values, blamer = self._p_values(values), self._blamer
         with serial_blas():
             blames, is_blamed = blamer.one_by_one(values, p_values < self._rate())
         rows, expected = is_blamed.any(axis=1), values.copy()
         blanked = Batch(np.where(is_blamed, np.nan, values)[rows])
-        expected[rows] = self._schema.valid(components.filled(blanked))
+        expected[rows] = self._schema.valid(blamer.components.filled(blanked))
         index = self._results(X, {"p": p_values}).index
         return explanation_of(self._schema, X, index, blames, is_blamed, values, expected)
 

@@ -58,6 +58,7 @@ from mixnb.estimators.predictions import (
     mean_and_std_at,
     mean_at,
     modes_at,
+    strategy_for_gaps,
 )
 from mixnb.estimators.regression_search import (
     InTerms,
@@ -136,7 +137,7 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
             return Mixture.of(self._model.joint.components().marginal(np.arange(p)))
         rows = Source(self._fitted_rows.raw[:, :p].copy(), self._fitted_rows.weights)
         how = terms.inputs, np.random.default_rng(0)
-        driven = drive_kinds("merge", Problem(rows, "density"), *how, progress=False)
+        driven = drive_kinds(strategy_for_gaps(p), Problem(rows, "density"), *how, progress=False)
         return cast(Mixture, driven.path.chosen.mixture)
 
     def _complete(self) -> Mixture:

@@ -15,6 +15,7 @@ import numpy as np
 from ..base.checks import Flags, Floats
 from ..components.mixed import Mixed
 from ..components.protocol import CELLS_AT_ONCE, Components
+from ..data.batch import Batch
 from ..data.coding import pile_terms
 from ..data.source import Source
 from ..inference.passes import evaluate
@@ -63,33 +64,29 @@ class Blamer:
     alone: Callable[[Floats], Floats]
 
     @cached_property
-    def draws(self) -> Floats:
-        """Ordinary rows, (N_DRAWS, d)."""
-        return self.components.sample(N_DRAWS, np.random.default_rng(0))[0]
+    def usual_if_complete(self) -> Floats:
+        """The usual surprises (d,) in a row with no gap."""
+        draws, _ = self.components.sample(N_DRAWS, np.random.default_rng(0))
+        return surprises(self.components, draws).mean(axis=0)
+
+    @cached_property
+    def central(self) -> Floats:
+        """The typical row (1, d) of the heaviest component."""
+        heaviest = self.components.take(self.components.weights.round(9).argmax()[None])
+        return heaviest.filled(Batch(np.full((1, len(self.usual_if_complete)), np.nan)))
 
     def usual(self, gaps: Flags) -> Floats:
         """The usual surprises (n, d) in rows that have these `gaps` (n, d)."""
-        patterns, which = np.unique(gaps, axis=0, return_inverse=True)
-        rows = np.where(patterns[:, None], np.nan, self.draws).reshape(-1, gaps.shape[1])
-        found = surprises(self.components, rows).reshape(len(patterns), N_DRAWS, -1)
-        return found.mean(axis=1)[which.ravel()]
-
-    @cached_property
-    def usual_if_complete(self) -> Floats:
-        """The same for a row with no gap, (d,)."""
-        return surprises(self.components, self.draws).mean(axis=0)
+        with_none = np.r_[np.zeros((1, gaps.shape[1]), bool), gaps]
+        patterns, which = np.unique(with_none, axis=0, return_inverse=True)
+        found = surprises(self.components, np.where(patterns, np.nan, self.central))[which.ravel()]
+        return self.usual_if_complete + found[1:] - found[0]
 
     def blames(self, values: Floats) -> Floats:
         """The blame of each cell (n, d), given all the rest of its row."""
-        found, gaps = surprises(self.components, values), np.isnan(values)
-        blames = np.where(gaps, 0, found - self.usual_if_complete)
-        # Allowing for gaps is dear, and only lowers a blame. So it is done where a cell could be blamed.
-        suspect = np.flatnonzero(gaps.any(axis=1) & (blames.max(axis=1) > BLAMED))
-        step = 1 + CELLS_AT_ONCE // self.draws.size
-        for start in range(0, len(suspect), step):
-            rows = suspect[start : start + step]
-            blames[rows] = found[rows] - self.usual(gaps[rows])
-        return np.fmax(blames, self.alone(values)).clip(0)
+        gaps = np.isnan(values)
+        given_rest = surprises(self.components, values) - self.usual(gaps)
+        return np.where(gaps, 0, np.fmax(given_rest, self.alone(values)).clip(0))
 
     def one_by_one(self, values: Floats, is_anomaly: Flags) -> tuple[Floats, Flags]:
         """Each cell's blame (n, d), and which cells are blamed. An anomaly's worst cell always is."""
