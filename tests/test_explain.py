@@ -49,6 +49,22 @@ def test_p_values_are_uniform_on_ordinary_rows(estimator, columns):
     assert 0.003 < (p < 0.01).mean() < 0.018 and 0.035 < (p < 0.05).mean() < 0.065
 
 
+@pytest.mark.parametrize("estimator", [mixnb.MixtureDensity, mixnb.MixtureDetector])
+def test_complete_rows_do_not_stand_out_from_a_table_with_gaps(estimator, rng):
+    rows = 0.8 * rng.normal(size=(9000, 1)) + 0.6 * rng.normal(size=(9000, 6))
+    gappy = np.where(rng.random(rows.shape) < 0.3, np.nan, rows)
+    model = estimator().fit(gappy[:3000])
+    for fresh in rows[3000:], gappy[3000:]:
+        assert 0.03 < (model.p_values(fresh) < 0.05).mean() < 0.068
+
+
+def test_a_value_is_not_blamed_because_the_table_happened_to_skip_it(rng):
+    size = rng.normal(size=400)
+    table = np.c_[size, size + 0.5 * rng.normal(size=400)].round(1)
+    model = mixnb.MixtureDensity().fit(table[table[:, 0] != 0.2])
+    assert model.explain([[0.2, 0.2]]).to_numpy().max() < 1
+
+
 @pytest.mark.parametrize("rate", [1e-4, 0.002, 0.01, 0.05, 0.3])
 def test_a_p_value_is_the_least_rate_that_flags_the_row(rate, model, rng):
     rows = FRESH.assign(area=FRESH.area + rng.normal(0, 15, len(FRESH)))

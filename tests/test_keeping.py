@@ -173,6 +173,18 @@ def test_no_cell_of_the_table_is_kept(case, tmp_path):
     assert len(cells_found(case, numbers_in_bytes(pickle.dumps(model.with_rows())))) > 300
 
 
+@pytest.mark.parametrize("case", ["clusterer", "density", "regressor"])
+def test_a_heavy_weight_does_not_make_a_cell_a_level(case, rng):
+    estimator, table, target = CASES[case]
+    model = clone(estimator).fit(table, target, sample_weight=rng.uniform(200, 3000, len(table)))
+    assert len(cells_found(case, numbers_in_bytes(pickle.dumps(model)))) <= 3  # weighted medians
+
+
+def test_a_new_fit_leaves_its_rows_behind_again():
+    model = mixnb.GaussianMixture().fit(X[:5]).with_rows().fit(X)
+    assert X[10].tobytes() not in pickle.dumps(model)
+
+
 @pytest.mark.parametrize("kinds", ["auto", "number"])
 def test_a_lone_outlier_is_not_the_centre_of_a_component(kinds):
     table = np.r_[X, [[300.123, 7.456]]]

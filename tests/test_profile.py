@@ -26,10 +26,9 @@ def model():
     return mixnb.MixtureClusterer().fit(FRAME)
 
 
-def side_of(cells, is_member, **how):
+def side_of(cells, is_member):
     members = np.c_[is_member, ~is_member].astype(float)
-    how = {"has_order": True, "was_fitted": True} | how
-    return contrasts_of(cells, members, np.ones(len(cells)), **how).sides[0]
+    return contrasts_of(cells, members, np.ones(len(cells))).sides[0]
 
 
 @given(seeds)
@@ -59,9 +58,9 @@ PLANTED = {
     "a spread": (lambda rng, own: rng.normal(0, 1 + 30 * own), "extreme planted"),
     "a level": (
         lambda rng, own: np.where(own, "z", rng.choice(list("abc"), len(own))),
-        "planted z",
+        "planted = z",
     ),
-    "a flag": (lambda rng, own: own, "planted True"),
+    "a flag": (lambda rng, own: own, "planted = True"),
 }
 
 
@@ -103,7 +102,9 @@ def test_units_order_and_library_change_nothing(model, rng):
 def test_a_weight_counts_as_copies(model):
     weights = 1 + np.arange(300) % 3
     copied = model.profile(FRAME.loc[FRAME.index.repeat(weights)], np.repeat(y, weights))
-    assert_frame_equal(model.profile(FRAME, y, sample_weight=weights).table, copied.table)
+    figures = ["contrast", "mean", "std", "corrected mean"]
+    found = model.profile(FRAME, y, sample_weight=weights)
+    assert_frame_equal(found.table[figures], copied.table[figures])
 
 
 def test_columns_that_were_not_fitted(model, rng):
@@ -127,8 +128,59 @@ def test_an_outcome_is_not_blurred_by_uncertain_rows(rng):
     model = mixnb.MixtureClusterer(2, strategy="em").fit(table)
     found = model.profile(table, outcome).table.query("~fitted")
     assert outcome[model.labels_ == 1].mean() < 9
-    assert_allclose(found["mean"], [0, 10], atol=0.25)
-    assert found["standard error"].between(0.03, 0.1).all()
+    assert_allclose(found["corrected mean"], [0, 10], atol=0.25)
+    chances = model.predict_proba(table)
+    assert_allclose(found["mean"], outcome @ chances / chances.sum(axis=0))
+
+
+def test_an_outcome_of_the_fitted_columns_gets_no_impossible_figure(rng):
+    side = rng.integers(2, size=20_000)
+    table = rng.normal(size=(20_000, 2)) + 1.6 * side[:, None]
+    flag = table.sum(axis=1) > 1.6
+    found = mixnb.MixtureClusterer(2, strategy="em").fit(table).profile(table, flag).table
+    found = found.query("~fitted")
+    assert_allclose(found["mean"], [flag[side == 0].mean(), flag[side == 1].mean()], atol=0.02)
+    assert found[["corrected mean", "corrected share"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [{"id": [f"C{i}" for i in range(300)]}, {"customer_id": range(300)}, {"ratio": np.inf}],
+    ids=lambda extra: next(iter(extra)),
+)
+def test_a_lone_column_of_no_use_is_left_out(extra, model):
+    assert_frame_equal(model.profile(FRAME.assign(**extra)).table, model.profile(FRAME).table)
+
+
+def test_survey_weights_are_not_more_rows(rng):
+    weights, outcome = rng.uniform(1, 199, 300), rng.normal(size=300)
+    model = mixnb.MixtureClusterer().fit(X, sample_weight=weights)
+    errors = model.profile(X, outcome, sample_weight=weights).table["standard error"].dropna()
+    assert errors.between(0.08, 0.15).all()
+    for found in model.compare_sizes(), model.compare_sizes(X, 4, sample_weight=weights):
+        assert found.BIC.idxmin() == 3 and found.rows.between(150, 300).all()
+
+
+def test_the_centres_count_a_flag_that_repeats_a_category():
+    table = FRAME.assign(town=np.array(["p", "q", "r"])[y], is_q=y == 1)
+    model = mixnb.MixtureClusterer().fit(table)
+    expected = table.is_q.groupby(model.labels_).mean()
+    assert_allclose(model.summary().tables["Centres"].is_q.astype(float), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("zone", [None, "America/New_York", "Asia/Tokyo"])
+def test_a_rule_on_dates_is_a_filter(zone, model, rng):
+    days = pd.to_timedelta(rng.normal(np.where(y == 1, 200, 0), 50), "D")
+    times = (pd.Timestamp("2024-01-01", tz=zone) + days).to_series(FRAME.index, "joined")
+    line = model.profile(FRAME, times).table.query("~fitted").loc[model.labels_[100]].iloc[0]
+    first = pd.Timestamp(line.rule.removeprefix("on or after "), tz=zone)
+    assert first == first.normalize() and line.typical == line.typical.normalize()
+    assert line["in cluster"] == pytest.approx((times[y == 1] >= first).mean(), abs=1e-3)
+
+
+def test_each_row_can_be_given_a_short_name(model):
+    named = FRAME.assign(segment=model.profile().names[model.labels_])
+    assert named.segment[100] == f"{model.labels_[100]}: high a, low b"
 
 
 @pytest.mark.parametrize("convert", [np.asarray, lambda rows: da.from_array(rows, (20_000, 3))])
@@ -154,6 +206,7 @@ def test_one_cluster_and_a_missing_one(model, rng):
     ("arguments", "message"),
     [
         ({"others": y}, "Pass X too"),
+        ({"X": FRAME, "others": "a"}, "Pass the column"),
         ({"X": FRAME, "others": y[:5]}, "others has 5"),
         ({"X": FRAME, "others": pd.Series(y)[::-1]}, "another order"),
         ({"X": FRAME, "others": np.full(300, np.nan)}, "no column to describe"),
@@ -174,7 +227,7 @@ def test_sizes_agree_with_scikit_learn():
         assert found.BIC[size] == pytest.approx(peer.fit(table).bic(table), abs=0.5)
         assert found.AIC[size] == pytest.approx(peer.aic(table), abs=0.5)
     assert found["smallest cluster"][3] == pytest.approx(1 / 3)
-    assert found.notes["Why 3"] == "it has the lowest BIC."
+    assert found.notes["Why 3"] == "it has the lowest BIC of these."
 
 
 def test_each_line_is_the_fit_of_that_size(model):

@@ -9,6 +9,7 @@ __all__ = ['Schema', 'learn_schema']
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any, Self
 
@@ -103,6 +104,13 @@ class Schema:
         own = dict(zip(self.names or range(self.width), found, strict=True))
         every = range(len(self.used)) if self.template is None else as_frame(self.template).columns
         return {name: own.get(name, "ignore") for name in every or own}
+
+    @cached_property
+    def time_types(self) -> dict[int, Any]:
+        """By position, the Narwhals dtype of each column of times."""
+        dtypes = as_frame(self.template).schema if self.frame_names else {}
+        found = {a: dtypes[name] for a, name in enumerate(self.frame_names or ())}
+        return {a: own for a, own in found.items() if own in (nw.Date, nw.Datetime, nw.Duration)}
 
     def with_labels_of(self, X: Any) -> Self:
         """The schema that also knows any new labels in the frame X. The old keep their positions."""

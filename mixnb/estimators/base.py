@@ -150,7 +150,7 @@ class Fitting(Keeping, BaseEstimator):  # type: ignore[misc]
         self._fitted = Fitted(schema, model, remarks, standard.total, outliers.total)
         self._fit_settings = self.get_params(deep=False)
         self._sample = Sample(sample.raw, sample.weights, is_partial=sample.is_partial)
-        for outdated in "feature_names_in_", "_left_out", *self._derived:
+        for outdated in "feature_names_in_", "_left_out", "_pickles_rows", *self._derived:
             self.__dict__.pop(outdated, None)
         self._rng = generator(self.random_state)
         self.n_features_in_ = schema.width

@@ -266,14 +266,17 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
     def summary(self) -> Summary:
         """Each class's rows and components, and what was set aside, in plain words."""
         from mixnb.view.reports import Report
-        from mixnb.view.wording import borrowing_facts, counted, explained, kinds_facts
+        from mixnb.view.wording import counted, explained, kinds_facts
 
         self._check_fitted()
         _, owners, borrowing, sizes, n_unlabelled = self._fitted.model
         facts = {
             "Model": "each class has components of its own, and a row gets its likeliest class"
         }
-        facts |= kinds_facts(self.kinds_) | borrowing_facts(borrowing)
+        if borrowing:
+            facts["Model"] += ". The classes learn their shapes partly from one another"
+        facts |= kinds_facts(self.kinds_, self._fitted.remarks)
+        facts["How well it predicts"] = "call score(X, y) on rows that were not fitted"
         if n_unlabelled:
             facts["Unlabelled"] = (
                 f"{counted(n_unlabelled, 'row')}, which helped to shape the classes"

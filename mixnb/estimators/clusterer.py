@@ -37,7 +37,14 @@ from .base import MixtureEstimator, as_fitted, rows_may_lead
 from .chunks import by_chunks
 from .fitted import Fitted, outlier_remarks
 from .fragility import refits_of, steadiness_facts
-from .profiling import Profiled, profiled, unfitted_tables, with_small_clusters
+from mixnb.estimators.profiling import (
+    Profiled,
+    profiled,
+    unfitted_tables,
+    weight_of_one_row,
+    with_counted_levels,
+    with_small_clusters,
+)
 from .resampling import in_fixed_order, stability
 from .sizes import Sized, sizes_table, usual_sizes
 from ..inference.progress import watching
@@ -102,11 +109,17 @@ def inhabited(
 class _Described(MixtureEstimator):
     _fitted: Fitted[Clusters]
     _rows_to_profile: Sample | None
+    _row_weight: float  # that counts as one measured row
+
+    def _unit_of(self, values: Any, sample_weight: ArrayLike | None) -> float:
+        rows = Source(values, read_weights(sample_weight, len(values)))
+        return weight_of_one_row(rows, cast(Coding, self._schema.coding))
 
     @cached_property
     def _profiled(self) -> Profiled:
         rows = cast(Sample, self._rows_to_profile)
-        found = profiled(self._schema, rows, self.predict_proba(rows.raw), was_fitted=True)
+        chances = self.predict_proba(rows.raw)
+        found = profiled(self._schema, rows, chances, self._row_weight, was_fitted=True)
         return found._replace(is_sampled=rows.is_partial)
 
     def _profiled_columns(
@@ -123,10 +136,11 @@ class _Described(MixtureEstimator):
         check_aligned(X, sample_weight=sample_weight)
         values = self._read(X).values[:]
         weights, chances = read_weights(sample_weight, len(values)), self.predict_proba(values)
-        found = profiled(schema, Batch(values, weights), chances, was_fitted=True)
+        unit = self._unit_of(values, sample_weight)
+        found = profiled(schema, Batch(values, weights), chances, unit, was_fitted=True)
         columns = columns_of(schema, found.contrasts, was_fitted=True)
         for own, rows in unfitted_tables(schema, X, others, len(values)):
-            more = profiled(own, Batch(rows.raw[:], weights), chances, was_fitted=False)
+            more = profiled(own, Batch(rows.raw[:], weights), chances, unit, was_fitted=False)
             columns += columns_of(own, more.contrasts, was_fitted=False)
         return columns, found
 
@@ -137,7 +151,7 @@ class _Described(MixtureEstimator):
 
         It describes the fitted rows, or else those of X. Columns of X that were not fitted are described
         too, and so are any `others`, such as an outcome (n,). Each row counts in each cluster by its
-        probability, with a correction for the columns that were not fitted.
+        probability. A column that was not fitted also gets figures that are corrected for that blurring.
         """
         from mixnb.view.profile import profile_of
 
@@ -188,23 +202,25 @@ class _Questioned(_Described):
     @cached_property
     def _chosen_terms(self) -> tuple[float, str]:
         """The fitted model's number of parameters, and its shapes' name."""
-        return self._sized(self.path_.chosen)[2:]
+        chosen = self._sized(self.path_.chosen)
+        return chosen.n_parameters, chosen.shapes
 
     def _rows_to_compare(self, X: Any, sample_weight: ArrayLike | None) -> Source:
         if X is not None:
             check_aligned(X, sample_weight=sample_weight)
-            return in_fixed_order(self._read(X).values, sample_weight)
+            rows = in_fixed_order(values := self._read(X).values, sample_weight)
+            return replace(rows, weights=rows.weights / self._unit_of(values, sample_weight))
         if (sample := self._sample) is None or sample_weight is not None:
             raise ValueError(
                 "Pass the table, as in compare_sizes(X). A saved or pickled model holds no rows."
             )
-        scale = len(sample) / sample.total if sample.is_partial else 1
-        return Source(sample.raw, sample.row_weights * scale)
+        unit = sample.total / len(sample) if sample.is_partial else self._row_weight
+        return Source(sample.raw, sample.row_weights / unit)
 
     def compare_sizes(
         self,
         X: Any = None,
-        sizes: Iterable[int] | None = None,
+        sizes: int | Iterable[int] | None = None,
         *,
         sample_weight: ArrayLike | None = None,
     ) -> Report:
@@ -217,20 +233,25 @@ class _Questioned(_Described):
         from mixnb.view.reports import Report
 
         schema, unfitted, chosen = self._schema, self._unfitted(), self.n_clusters_
-        wanted = usual_sizes(chosen) if sizes is None else np.ravel(list(sizes)).tolist()
+        if isinstance(X, range | int):
+            raise ValueError(f"The first argument is the table. Pass sizes={X!r}.")
+        asked = usual_sizes(chosen) if sizes is None else sizes
+        wanted = {
+            check_count("sizes", n) for n in (asked if isinstance(asked, Iterable) else [asked])
+        }
         rows = self._rows_to_compare(X, sample_weight)
         own = self._fitted.model
         models = {chosen: Sized(own.components, own.groups, *self._chosen_terms)}
         with watching("Comparing sizes", show=self.progress) as watch:
-            watched = replace(rows, on_pass=watch)
-            for size in {check_count("sizes", size) for size in wanted} - {chosen}:
-                if size <= len(rows):
-                    path = unfitted._drive(schema, Problem(watched, "clusters", size)).path
-                    models[size], rows = (
-                        self._sized(path.chosen),
-                        rows.without(path.outliers.origin),
-                    )
-        measured = replace(rows.batch, coordinates=schema.units)
+            problem = Problem(replace(rows, on_pass=watch), "clusters")
+            paths = {
+                size: unfitted._drive(schema, replace(problem, size=size)).path
+                for size in wanted - {chosen}
+                if size <= len(rows)
+            }
+        models |= {size: self._sized(path.chosen) for size, path in paths.items()}
+        outliers = [row for path in paths.values() for row in path.outliers.origin]
+        measured = replace(rows.without(np.array(outliers)).batch, coordinates=schema.units)
         chooser = None if unfitted.n_clusters else registry.name_of("strategy", unfitted._strategy)
         table, notes = sizes_table(models, measured, chosen, chooser)
         if X is None and cast(Sample, self._sample).is_partial:
@@ -280,7 +301,7 @@ class MixtureClusterer(ClusterMixin, _Questioned):  # type: ignore[misc]
     outliers_ : (n,) of bool
         Rows so far out that they were left out of the fit. They have labels all the same.
     cluster_centers_ : (n_clusters_, d)
-        Each cluster's mean. For a category of over two levels, the position of its likeliest label.
+        Each cluster's mean. For a category of over two levels, the position of its commonest label.
     mixture_ : Mixture
         In the table's own units.
     component_clusters_ : (K,)
@@ -334,18 +355,20 @@ class MixtureClusterer(ClusterMixin, _Questioned):  # type: ignore[misc]
         self.labels_ = out[0] if out else self.predict(rows.raw)
         self.uncertainty_ = out[1] if out else self.predict_uncertainty(rows.raw)
         self.outliers_ = flags_at(path.outliers.origin, rows.raw)
-        membership = np.eye(count)[model.groups].T * mixture.weights
-        self.cluster_centers_ = centres_of(
-            mixture, membership / membership.sum(axis=1, keepdims=True)
-        )
-        self._rows_to_profile = with_small_clusters(
-            cast(Sample, self._sample),
-            as_fitted(rows, path),
-            self.labels_,
-            model.sizes,
-            self.predict,
-        )
+        self._describe(as_fitted(rows, path))
         return self
+
+    def _describe(self, usual: Source) -> None:
+        """Find the clusters' centres, and keep what a profile will need of the `usual` rows."""
+        coding, model = cast(Coding, self._schema.coding), self._fitted.model
+        sample = cast(Sample, self._sample)
+        rows = with_small_clusters(sample, usual, self.labels_, model.sizes, self.predict)
+        membership = np.eye(self.n_clusters_)[model.groups].T * self.mixture_.weights
+        centres = centres_of(self.mixture_, membership / membership.sum(axis=1, keepdims=True))
+        if coding.categories:
+            centres = with_counted_levels(centres, coding, rows, self.predict_proba(rows.raw))
+        self.cluster_centers_ = centres
+        self._rows_to_profile, self._row_weight = rows, weight_of_one_row(usual, coding)
 
     @by_chunks
     def predict(self, X: Any) -> Ints:

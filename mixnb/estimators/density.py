@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['WHOLE_RATES', 'SCORE_RATES', 'DENSITY_RATES', 'density_thresholds', 'Density', 'MixtureDensity']
+__all__ = ['WHOLE_RATES', 'SCORE_RATES', 'DENSITY_RATES', 'ranking_scores', 'density_thresholds', 'Density', 'MixtureDensity']
 
 # %% ../../nbs/estimators/05_density.ipynb #a782d2fe
 from collections.abc import Hashable, Mapping
@@ -19,6 +19,7 @@ from sklearn.base import DensityMixin
 
 from ..base.checks import Flags, Floats, Ints, Seed, check_count
 from ..base.threads import serial_blas
+from ..components.mixed import Mixed
 from ..components.protocol import Components
 from ..data.batch import Batch
 from ..data.categories import NEW
@@ -33,7 +34,8 @@ from .detector import Detecting
 from .fitted import Fitted
 from .stream import Streaming
 from .thresholds import Thresholds, held_out_scores
-from ..model.blame import Blamer, ranking_scores
+from ..inference.passes import evaluate
+from ..model.blame import Blamer
 from ..model.mixture import Mixture
 from ..strategies.any_kinds import Driven
 from ..strategies.merge.strategy import LEAST_COMPLETE
@@ -48,6 +50,15 @@ if TYPE_CHECKING:
     from mixnb.view.summary import Summary
 
 # %% ../../nbs/estimators/05_density.ipynb #bd4cc3c1
+def ranking_scores(components: Components, values: Floats) -> Floats:
+    """The log-densities (n,) by which rows are ranked. Only a pile's differs from the true one."""
+    scores = evaluate(components, Source(values)).log_density
+    if not isinstance(components, Mixed):
+        return scores
+    low, high, _, _ = components.coding.coded(values[:])
+    return scores + pile_terms(components.coding, low < high)
+
+
 def _held_out(driven: Driven, coding: Coding, sample: Batch) -> tuple[Floats, Floats]:
     """Held-out scores for ranking, and their weights. `sample` is of the hidden values."""
     if driven.held_out is not None and driven.sample is not None:
@@ -303,7 +314,7 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
         """The model, the rule for an anomaly, and what was set aside, in plain words."""
         from mixnb.view.wording import counted, explained, kinds_facts
 
-        facts = kinds_facts(self.kinds_) | self._anomaly_facts
+        facts = kinds_facts(self.kinds_, self._fitted.remarks) | self._anomaly_facts
         title = f"A density of {counted(self._fitted.n_rows, 'row')}"
         return explained(title, self._search_facts | facts)
 

@@ -23,7 +23,14 @@ from ..data.source import Source
 from .thresholds import Thresholds
 from ..inference.recognition import measurements
 from ..model.rules import Rules, rules_of
-from ..model.strangeness import Levels, Numbers, Strangeness, learn_strangeness, rough_mixture
+from mixnb.model.strangeness import (
+    Levels,
+    Numbers,
+    Strangeness,
+    Usual,
+    learn_strangeness,
+    rough_mixture,
+)
 
 # %% ../../nbs/estimators/21_detection.ipynb #b2eba0de
 # All 64 could be turned back into a lone cell. With these, one new row in 50 million is mistaken.
@@ -73,7 +80,15 @@ class Detector(NamedTuple):
         return {"Scattered rows taken as anomalies": share} if self.scattered else {}
 
 
-DETECTOR_RECORDS = Detector, Rules, Strangeness, Numbers, Levels, Thresholds  # in a saved file
+DETECTOR_RECORDS = (
+    Detector,
+    Rules,
+    Strangeness,
+    Numbers,
+    Levels,
+    Usual,
+    Thresholds,
+)  # in a saved file
 
 # %% ../../nbs/estimators/21_detection.ipynb #c30c913c
 ROWS_FOR_THRESHOLD = 20_000  # a rate of 1% then rests on 200 of them

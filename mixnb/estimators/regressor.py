@@ -531,10 +531,12 @@ class MixtureRegressor(_Experts):
 
         p, rows = self._schema.width, counted(self._fitted.n_rows, "row")
         title = f"A prediction of {listed(self._names[p:])} from {counted(p, 'column')}, learnt from {rows}"
-        facts = self._search_facts | kinds_facts(self.kinds_) | self._fitted.remarks
+        remarks = self._fitted.remarks
+        facts = self._search_facts | kinds_facts(self.kinds_, remarks) | remarks
         if guesses := self._model.terms.guesses:
             n_trees = sum(len(guess.trees.roots) for guess in guesses.each)
             facts["Trees"] = f"the experts start from a first guess by {n_trees:,} boosted trees"
+        facts["How well it predicts"] = "call score(X, y) on rows that were not fitted"
         facts["For more"] = (
             "predict_frame() gives each prediction with the range that it may fall in"
         )

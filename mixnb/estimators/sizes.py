@@ -44,6 +44,7 @@ def fit_statistics(model: Sized, rows: Batch) -> dict[str, float | str]:
         "smallest cluster": np.bincount(found.labels, weights, size).min() / rows.total,
         "components": len(model.clusters),
         "shapes": model.shapes,
+        "rows": round(rows.total),
     }
 
 
@@ -61,13 +62,14 @@ NOTES = {
     "smallest cluster": "its share of the rows.",
     "components": "the bell-shaped clouds that make up the clusters.",
     "shapes": "mclust's name for their size, shape and tilt: Equal, Varying, or I for round or upright.",
+    "rows": "how many the figures rest on.",
 }
 
 
 def _reason(scores: pd.Series, chosen: int, chooser: str | None) -> str:
     best = scores.idxmin()
     gap = scores[chosen] - scores[best]
-    by_bic = f"BIC is lowest at {best}, by {gap:,.1f}" if gap else "it has the lowest BIC"
+    by_bic = f"BIC is lowest at {best}, by {gap:,.1f}" if gap else "it has the lowest BIC of these"
     if chooser is None:
         return f"you asked for {chosen}, and {by_bic}."
     if gap < CLOSE:
@@ -94,12 +96,15 @@ def sizes_table(
     lines = {size: fit_statistics(models[size], rows) for size in sorted(models)}
     table = pd.DataFrame.from_dict(lines, orient="index").rename_axis("clusters")
     table["chosen"] = table.index == chosen
+    table = table[table["chosen"] | (table["smallest cluster"] > 0)]
     reason = _reason(table["BIC"], chosen, chooser)
     notes = {f"Why {chosen}": reason} | NOTES
     if not table["log-likelihood"].is_monotonic_increasing:
         notes["log-likelihood"] += (
             " It can fall where a line has plainer shapes or fewer components."
         )
+    if (table["shapes"] == "SharedFactors").any():
+        notes["shapes"] += " SharedFactors is one shape for all, which follows a few trends."
     if not table["shapes"].any():  # no column has an order
         del table["shapes"], notes["shapes"]
     return table, notes

@@ -8,9 +8,9 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['BIN', 'GRID', 'SMOOTHING', 'BLEND', 'BLEND_WIDTH', 'END_ROWS', 'IMPOSSIBLE', 'MOST_DUMMIES', 'DUMMY',
            'MOST_COMPONENTS', 'ROWS_FOR_A_COMPONENT', 'MOST_CELLS', 'ITERATIONS', 'PULL', 'BLUR', 'ROUNDING_SHARE',
-           'LEAST_VARIANCE', 'SURPRISE_WEIGHTS', 'REPEATED', 'QUARTILES', 'LEAST_RANGE', 'Numbers', 'Levels',
-           'rough_mixture', 'log_density_with_gaps', 'measures', 'Strangeness', 'features_of', 'cell_logs',
-           'learn_strangeness']
+           'LEAST_VARIANCE', 'SURPRISE_WEIGHTS', 'QUARTILES', 'LEAST_RANGE', 'FEW_GAPPY', 'FENCE', 'LEAST_WIDTH',
+           'REPEATED', 'Numbers', 'Levels', 'rough_mixture', 'log_density_with_gaps', 'measures', 'Usual',
+           'Strangeness', 'features_of', 'cell_logs', 'learn_strangeness']
 
 # %% ../../nbs/model/15_strangeness.ipynb #9d1271de
 from typing import NamedTuple
@@ -160,25 +160,65 @@ def measures(logs: Floats, usual: Floats, together: Floats) -> Floats:
     return np.c_[below.sum(axis=1), together, below.min(axis=1)]
 
 
+# Just off the edge between two rows, where rounding would decide.
+QUARTILES = np.array([0.25, 0.5, 0.75]) + 1e-7
+LEAST_RANGE = 0.1  # nats; in a table of a few repeated rows, the quartiles can coincide
+FEW_GAPPY = 30  # imaginary rows with no trend, so that a few rows with gaps cannot set one
+FENCE = 3  # interquartile ranges; an anomaly counts toward a trend as if it lay no farther out
+LEAST_WIDTH = 0.3  # of the range, however many gaps a row has
+
+
+class Usual(NamedTuple):
+    """The `medians` and `ranges` (3,) of the measures, and their trends with a row's share of gaps.
+
+    The table's rows have the `mean_gaps`, and up to the `most_gaps`. For each unit of that share, the
+    surprises have their centre moved by the `drifts` (3,), and their width by the `widenings` (3,).
+    """
+
+    medians: Floats
+    ranges: Floats
+    mean_gaps: float
+    most_gaps: float
+    drifts: Floats
+    widenings: Floats
+
+    @staticmethod
+    def of(found: Floats, gaps: Floats, weights: Floats) -> Usual:
+        """From the measures (n, 3) of rows that have these shares of `gaps` (n,)."""
+        low, medians, high = np.quantile(
+            found, QUARTILES, 0, weights=weights, method="inverted_cdf"
+        )
+        ranges, mean_gaps = np.maximum(high - low, LEAST_RANGE), np.average(gaps, weights=weights)
+        more = gaps - mean_gaps
+        to_slopes = weights * more / (weights @ more**2 + FEW_GAPPY * np.max(more**2) + 1e-300)
+        surprises = ((medians - found) / ranges).clip(-FENCE, FENCE)
+        drifts = to_slopes @ surprises
+        misses = np.abs(surprises - np.outer(more, drifts))
+        widenings = to_slopes @ misses / (np.average(misses, 0, weights) + 1e-300)
+        return Usual(medians, ranges, float(mean_gaps), float(gaps.max()), drifts, widenings)
+
+    def scores(self, found: Floats, gaps: Floats) -> Floats:
+        """The scores (n,) of rows with these measures (n, 3) and these shares of `gaps` (n,)."""
+        more = np.minimum(gaps, self.most_gaps)[:, None] - self.mean_gaps
+        surprises = (self.medians - found) / self.ranges - more * self.drifts
+        surprises /= np.maximum(1 + more * self.widenings, LEAST_WIDTH)
+        return -np.linalg.norm(SURPRISE_WEIGHTS * np.logaddexp(0, surprises), axis=1)
+
+
 class Strangeness(NamedTuple):
-    """Each column's model and its usual log-density (d,), the members, and the surprises' units (3,)."""
+    """Each column's model and its `usual` log-density (d,), the members, and the usual `measured`."""
 
     columns: list[Numbers | Levels]
     usual: Floats
     members: list[Gaussians]
-    medians: Floats
-    ranges: Floats
-
-    def score_of(self, found: Floats) -> Floats:
-        """The scores (n,) of rows with these `measures`."""
-        surprises = (self.medians - found) / self.ranges
-        return -np.linalg.norm(SURPRISE_WEIGHTS * np.logaddexp(0, surprises), axis=1)
+    measured: Usual
 
     def scores(self, values: Floats) -> Floats:
         """The scores (n,) of rows (n, d)."""
         features = features_of(self.columns, values)
         together = np.mean([log_density_with_gaps(own, features) for own in self.members], axis=0)
-        return self.score_of(measures(cell_logs(self.columns, values), self.usual, together))
+        found = measures(cell_logs(self.columns, values), self.usual, together)
+        return self.measured.scores(found, np.isnan(values).mean(axis=1))
 
     def of_cells(self, values: Floats) -> Floats:
         """How far each cell (n, d) lies below its column's usual log-density, or NaN for a gap."""
@@ -201,9 +241,6 @@ def cell_logs(
 
 # %% ../../nbs/model/15_strangeness.ipynb #49aa5d52
 REPEATED = 3  # measurements
-# Just off the edge between two rows, where rounding would decide.
-QUARTILES = np.array([0.25, 0.5, 0.75]) + 1e-7
-LEAST_RANGE = 0.1  # nats; in a table of a few repeated rows, the quartiles can coincide
 
 
 def _column_for(
@@ -245,7 +282,6 @@ def learn_strangeness(
     members, held_out = zip(*in_parallel(fit, halves), strict=True)
     found = measures(logs, usual, np.nanmean(held_out, axis=0))
     # A much-repeated row has a very high density, and must not stretch the ranges.
-    capped = weights.clip(max=REPEATED)
-    low, medians, high = np.quantile(found, QUARTILES, 0, weights=capped, method="inverted_cdf")
-    model = Strangeness(columns, usual, list(members), medians, np.maximum(high - low, LEAST_RANGE))
-    return model, model.score_of(found)
+    gaps = np.isnan(values).mean(axis=1)
+    measured = Usual.of(found, gaps, weights.clip(max=REPEATED))
+    return Strangeness(columns, usual, list(members), measured), measured.scores(found, gaps)

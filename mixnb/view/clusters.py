@@ -9,14 +9,13 @@ __all__ = ['CLUSTERS_NOTES', 'CENTRES_NOTES', 'NEXT_STEPS', 'clusters_summary']
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..base.checks import Floats
 from ..data.schema import Schema
 from ..estimators.fitted import Fitted
 from .profile import Column, description
-from .reports import Report, cells_in, flat_index, names_of
+from .reports import Report, cells_in, flat_index, names_of, to_the_second
 from .summary import Summary
 from .wording import counted, explained, kinds_facts
 
@@ -31,14 +30,9 @@ NEXT_STEPS = (
 )
 
 
-def _centres(schema: Schema, columns: Sequence[Column], centres: Floats) -> Report:
-    """The commonest label is counted, since the model evens out a category that hardly differs."""
-    cells = {}
-    for a, column in enumerate(columns):
-        counted_levels = np.array([side.typical for side in column.contrasts.sides])
-        is_counted = not (column.contrasts.is_ordered or column.has_mean)
-        cells[a] = cells_in(schema, a, counted_levels if is_counted else centres[:, a])
-    table = pd.DataFrame(cells).rename_axis("cluster")
+def _centres(schema: Schema, centres: Floats) -> Report:
+    cells = [cells_in(schema, a, own) for a, own in enumerate(to_the_second(schema, centres).T)]
+    table = pd.DataFrame(dict(enumerate(cells))).rename_axis("cluster")
     table.columns = flat_index(names_of(schema))
     return Report.of(table, CENTRES_NOTES)
 
@@ -52,9 +46,9 @@ def clusters_summary(
     clusters["mean uncertainty"] = (doubts / sizes).round(4)
     tables = {
         "Clusters": Report.of(pd.DataFrame(clusters).rename_axis("cluster"), CLUSTERS_NOTES),
-        "Centres": _centres(fitted.schema, columns, centres),
+        "Centres": _centres(fitted.schema, centres),
     }
     each = {f"Cluster {c}": description(columns, c) for c in range(len(sizes))}
-    facts = each | facts | kinds_facts(fitted.schema.kinds) | fitted.remarks
+    facts = each | facts | kinds_facts(fitted.schema.kinds, fitted.remarks) | fitted.remarks
     title = f"{counted(len(sizes), 'cluster')} in {counted(sizes.sum(), 'row')}"
     return explained(title, facts | {"For more": NEXT_STEPS}, tables)
