@@ -74,7 +74,7 @@ class Blamer:
     @cached_property
     def central(self) -> Floats:
         """The typical row (1, d) of the heaviest component."""
-        heaviest = self.components.take(self.components.weights.round(9).argmax(keepdims=True))
+        heaviest = self.components.take(np.array([self.components.weights.round(9).argmax()]))
         return heaviest.filled(Batch(np.full((1, len(self.usual_if_complete)), np.nan)))
 
     def usual(self, gaps: Flags) -> Floats:
