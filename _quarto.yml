@@ -22,6 +22,7 @@ website:
           - estimators/07_regressor.ipynb
           - estimators/09_classifier.ipynb
           - estimators/11_gaussian.ipynb
+          - estimators/28_bayesian.ipynb
       - section: Reading and keeping results
         contents:
           - clusters/07_contrasts.ipynb
@@ -78,6 +79,9 @@ website:
           - inference/21_tails.ipynb
           - inference/22_directions.ipynb
           - inference/23_factors.ipynb
+          - inference/24_variational.ipynb
+          - inference/25_device_pass.ipynb
+          - inference/26_selection.ipynb
       - section: Components
         contents: components/*.ipynb
       - section: Data
@@ -91,6 +95,8 @@ website:
           - data/15_labels.ipynb
           - data/24_schema.ipynb
           - data/25_templates.ipynb
+          - data/26_devices.ipynb
+          - data/27_errors.ipynb
       - section: Kernels
         contents: kernels/*.ipynb
       - section: Base
@@ -116,6 +122,7 @@ website:
           - estimators/24_loading.ipynb
           - estimators/26_settings.ipynb
           - estimators/27_profiling.ipynb
+          - estimators/29_deconvolving.ipynb
       - section: Plots and widgets
         contents: view/*.ipynb
       - section: Reference

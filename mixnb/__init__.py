@@ -20,8 +20,10 @@ from mixnb.strategies.protocol import Problem, Run, Step
 from mixnb.strategies.rem.default import REM
 from mixnb.strategies.rem.published import PublishedREM
 from mixnb.strategies.shapes import FactorAnalysers
+from mixnb.strategies.variational import Variational
 
 if TYPE_CHECKING:
+    from mixnb.estimators.bayesian import BayesianGaussianMixture
     from mixnb.estimators.classifier import MixtureClassifier
     from mixnb.estimators.clusterer import MixtureClusterer
     from mixnb.estimators.density import MixtureDensity
@@ -40,6 +42,7 @@ _LAZY = {
     "MixtureClassifier": "estimators.classifier",
     "MixtureRegressor": "estimators.regressor",
     "GaussianMixture": "estimators.gaussian",
+    "BayesianGaussianMixture": "estimators.bayesian",
     "load": "estimators.loading",
     "explore": "view.explore",
     "REMExplorer": "view.method_explorers",
@@ -50,6 +53,7 @@ _LAZY = {
 __all__ = [
     "EM",
     "REM",
+    "BayesianGaussianMixture",
     "Bounds",
     "BoundsExplorer",
     "ConditionalMixture",
@@ -71,6 +75,7 @@ __all__ = [
     "Run",
     "Softmax",
     "Step",
+    "Variational",
     "VersionWarning",
     "explore",
     "load",

@@ -65,6 +65,7 @@ CASES = {
     "regressor": (mixnb.MixtureRegressor(trees=True), TABLE, TARGET),
     "classifier": (mixnb.MixtureClassifier(), TABLE, np.array(["=no", "yes"])[SIDE]),
     "gaussian": (mixnb.GaussianMixture(2, covariance_type="VEV"), NUMBERS, None),
+    "bayesian": (mixnb.BayesianGaussianMixture(4), NUMBERS, None),
     "plain clusterer": (mixnb.MixtureClusterer(kinds="number"), NUMBERS, None),
     "wide clusterer": (mixnb.MixtureClusterer(), WIDE, None),
     "clusterer by em": (mixnb.MixtureClusterer(strategy=mixnb.EM(range(1, 5))), NUMBERS, None),
@@ -384,7 +385,7 @@ def test_a_pickle_is_not_opened(tmp_path):
         mixnb.load(tmp_path / "model.pkl")
 
 
-@pytest.mark.parametrize("name", list(CASES)[:6])
+@pytest.mark.parametrize("name", list(CASES)[:7])
 def test_files_of_version_1_open(name):
     kept = json.loads((FILES / "estimators-1" / "answers.json").read_text())
     model, rows = mixnb.load(FILES / "estimators-1" / f"{name}.json"), pd.DataFrame(kept["rows"])

@@ -16,7 +16,10 @@ EXPECTED = {"check_fit1d": "a flat vector is taken as one column"}
 
 
 @parametrize_with_checks(
-    [make() for make in (*ESTIMATORS.values(), mixnb.MixtureDetector)],
+    [
+        make()
+        for make in (*ESTIMATORS.values(), mixnb.MixtureDetector, mixnb.BayesianGaussianMixture)
+    ],
     expected_failed_checks=lambda _: EXPECTED,
 )
 def test_estimator_checks(estimator, check):

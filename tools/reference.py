@@ -19,11 +19,11 @@ from mixnb.view.summary import Summary
 
 GROUPS = {
     "Estimators": "MixtureClusterer MixtureDensity MixtureDetector MixtureRegressor MixtureClassifier"
-    " GaussianMixture load",
+    " GaussianMixture BayesianGaussianMixture load",
     "Values": "Mixture ConditionalMixture ConjugatePrior Reduction Estimate Path DataWarning"
     " VersionWarning",
     "Results": "Summary Profile Report Explanation",
-    "Strategies": "REM PublishedREM Merge Softmax Bounds EM FactorAnalysers Problem Step Run",
+    "Strategies": "REM PublishedREM Merge Softmax Bounds EM Variational FactorAnalysers Problem Step Run",
     "The registry": "register get resolve names kinds",
     "Widgets": "explore REMExplorer MergeExplorer BoundsExplorer",
 }

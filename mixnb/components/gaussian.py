@@ -42,6 +42,13 @@ class _Parameters(_Arrays):
         """The number of components."""
         return len(self.weights)
 
+    def check_not_empty(self) -> None:
+        """Refuse a set of no components."""
+        if not len(self.weights):
+            raise ValueError(
+                "This mixture is empty, and the operation needs at least one component."
+            )
+
     def select(self, kept: Ints) -> Self:
         """The components numbered in `kept`, with their weights as they are."""
         return type(self)(*(array[kept] for array in self))
@@ -58,6 +65,7 @@ class _Parameters(_Arrays):
 
     def moments(self) -> tuple[Floats, Floats]:
         """The mean (d,) and covariance (d, d) of the whole mixture."""
+        self.check_not_empty()
         shares = self.weights / self.weights.sum()
         origin = self.means[self.weights.argmax()]
         shift = shares @ (self.means - origin)
@@ -121,6 +129,7 @@ class Gaussians(_Parameters):
 
     def factors(self, batch: Batch, blur: Floats | None = None, *, keep: bool = False) -> Factors:
         """What a pass over the batch needs. With `keep`, they may be kept for the next call."""
+        self.check_not_empty()
         size, d = len(self.weights), batch.n_columns
         if (self.means.shape, self.covariances.shape) != ((size, d), (size, d, d)):
             raise ValueError(  # the kernel checks no bounds
@@ -130,6 +139,10 @@ class Gaussians(_Parameters):
         if keep and blur is None and not batch.has_gaps:
             return self._plain_factors
         return factorise(*self, np.zeros(d) if blur is None else blur, batch.has_gaps)
+
+    def own_factors(self, blur: Floats | None = None) -> Factors:
+        """The same, with a whitener for each component."""
+        return factorise(*self, np.zeros(self.means.shape[1]) if blur is None else blur, True)
 
     def statistics(
         self, batch: Batch, *, blur: Floats | None = None, diagonal: bool = False
@@ -170,6 +183,7 @@ class Gaussians(_Parameters):
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
         """Independent draws (n, d), and the component of each."""
+        self.check_not_empty()
         picks = rng.choice(self.size, n, p=self.weights / self.weights.sum())
         draws = self._noise(picks, rng)
         draws += self.means.take(picks, axis=0)
@@ -178,6 +192,8 @@ class Gaussians(_Parameters):
     def checked(self) -> Self:
         """A private copy, or a `ValueError` that names the component at fault."""
         weights, means, covariances = self
+        if not len(weights):
+            return self
         _require(np.isfinite(weights) & (weights >= 0), "a weight that is negative or not finite")
         _require(np.isfinite(means), "a mean that is not finite")
         _require(np.isfinite(covariances), "a covariance that is not finite")

@@ -19,6 +19,7 @@ import numpy as np
 from ..base.checks import Floats, Ints
 from .batch import Batch, Rows, unwatched
 from .blocks import SMALL_CELLS, fold_blocks, is_lazy
+from .devices import DeviceTable
 from .moments import Moments, column_moments, standard_units
 from .sampling import Sample, distinct_sample, even_sample
 
@@ -28,7 +29,7 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, eq=False)
 class Source(Rows):
-    """An array, a memory map or a Dask array. The rows with the sorted numbers `ignored` do not count."""
+    """An array, a memory map, or a table on Dask or a device. The sorted rows `ignored` do not count."""
 
     ignored: Ints = field(default_factory=lambda: np.empty(0, np.intp), repr=False)
 
@@ -70,6 +71,18 @@ class Source(Rows):
             return block.fold(lambda batch, first: task(batch, start + first), combine)
 
         return fold_blocks(self.raw, self.weights, on_block, combine)
+
+    @cached_property
+    def stays_on_device(self) -> bool:
+        """Whether the table is on a device, and has no gap."""
+        return isinstance(self.raw, DeviceTable) and self.raw.is_within(np.inf)
+
+    @cached_property
+    def device_weights(self) -> Any:
+        """Each row's weight (n,), on the table's device."""
+        weights = np.ones(len(self)) if self.weights is None else np.array(self.weights, np.float64)
+        weights[self.ignored] = 0
+        return self.raw.put(weights)
 
     @cached_property
     def moments(self) -> Moments:

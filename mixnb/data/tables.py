@@ -25,6 +25,7 @@ from mixnb.data.blocks import (
     unwrapped,
     with_lengths,
 )
+from .devices import DeviceTable, as_table, is_foreign, to_host
 from .frames import NO_LABELS, LabelsByName, as_frame, frame_columns, plain_values
 from .labels import Labels, labels_of
 from .roles import Inventory, Wishes
@@ -68,6 +69,8 @@ def column_name(names: Names, column: int) -> str:
 
 # %% ../../nbs/data/13_tables.ipynb #ece3eef5
 def _from_array(X: Any, what: str) -> Table:
+    if is_foreign(X) and isinstance(X := as_table(X), DeviceTable):
+        return Table(X)
     if hasattr(X, "toarray"):
         raise TypeError(
             f"{what} is a sparse matrix, and a mixture needs dense rows. Pass {what}.toarray()."
@@ -167,6 +170,8 @@ def unchecked_table(
     labels: LabelsByName = NO_LABELS,
 ) -> Table:
     """The numbers in X, before any cell is checked. Given `names`, a Dask table is not read yet."""
+    if isinstance(X, DeviceTable):
+        return Table(X)
     X = unwrapped(X)
     if (frame := frame_in(X)) is None:
         return _from_array(X, what)
@@ -227,6 +232,8 @@ def read_table(
             f"as input. Reshape your data to (rows, {width})."
         )
     check = partial(_refuse_wild_cells, table.names, what, gaps)
+    if isinstance(table.values, DeviceTable) and table.values.is_within(LARGEST):
+        return table
     if isinstance(table.values, np.ndarray) and table.values.size < 2 * BLOCK_CELLS:
         check(table.values, None, 0)
     elif all(table.values.shape):
@@ -279,7 +286,7 @@ HEAVIEST_WEIGHT = 1e20  # times the largest cell squared, this still fits in a f
 
 
 def _checked_weights(sample_weight: Any, n_rows: int) -> Any:
-    if is_lazy(sample_weight := unwrapped(sample_weight)):
+    if is_lazy(sample_weight := to_host(unwrapped(sample_weight))):
         weights = read_table(sample_weight, None, 1, what="sample_weight", gaps=False).values[:, 0]
     else:
         weights = check_floats("sample_weight", sample_weight)

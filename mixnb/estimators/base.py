@@ -23,14 +23,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..base import registry
-from ..base.checks import Flags, Ints, Seed, check_count, generator
+from ..base.checks import Flags, Floats, Ints, Seed, check_count, generator
 from ..base.errors import DataWarning, warn
 from ..base.threads import serial_blas
 from ..data.batch import Batch
 from ..data.blocks import is_lazy
 from ..data.codes import codes_for_new_rows
 from ..data.coding import Coding
+from ..data.devices import to_host
 from ..data.frames import check_aligned, row_index, with_gaps_filled
+from ..data.observation import Observation
 from ..data.roles import Wishes
 from ..data.sampling import Sample
 from ..data.schema import Schema, learn_schema
@@ -53,6 +55,7 @@ from ..inference.recognition import Purpose, learn_coding
 from ..kernels.packed import Evaluation
 from ..model.mixture import Mixture
 from ..strategies.any_kinds import Driven, drive_kinds
+from ..strategies.observing import Observing
 from ..strategies.path import Path
 from ..strategies.protocol import Problem, Strategy
 from ..strategies.shapes import ComponentKind, FinishedIn
@@ -131,6 +134,7 @@ class Fitting(Keeping, BaseEstimator):  # type: ignore[misc]
         remarks: dict[str, str],
         names: Names = None,
         sample: Sample | None = None,
+        allows_for: str = "",
     ) -> None:
         """Warn of what was set aside, and store the fitted state.
 
@@ -147,7 +151,7 @@ class Fitting(Keeping, BaseEstimator):  # type: ignore[misc]
             warn(f"{heading}: {text}.", DataWarning)
         codes = codes_for_new_rows(schema.codes, sample.raw[:, : schema.width])
         schema = replace(schema, codes=codes, left_out=(), empty=())  # those have been reported
-        self._fitted = Fitted(schema, model, remarks, standard.total, outliers.total)
+        self._fitted = Fitted(schema, model, remarks, standard.total, outliers.total, allows_for)
         self._fit_settings = self.get_params(deep=False)
         self._sample = Sample(sample.raw, sample.weights, is_partial=sample.is_partial)
         for outdated in "feature_names_in_", "_left_out", "_pickles_rows", *self._derived:
@@ -191,13 +195,13 @@ class Answering(Fitting):
             self._rng = generator(self.random_state)
         return self._rng
 
-    def _mean_score(self, X: Any, sample_weight: Any) -> float:
+    def _mean_score(self, X: Any, sample_weight: Any, **options: Any) -> float:
         """The weighted mean of `score_samples`."""
         if sample_weight is None:
-            return float(self.score_samples(X).mean())
+            return float(to_host(self.score_samples(X, **options)).mean())
         values = self._read(X).values
         weights = read_weights(sample_weight, len(values))
-        return float((self.score_samples(values) * weights).sum() / weights.sum())
+        return float((self.score_samples(values, **options) * weights).sum() / weights.sum())
 
     def _complete(self) -> Mixture:
         """The density from which missing cells are imputed."""
@@ -224,14 +228,18 @@ class Answering(Fitting):
         values = np.asarray(table.values[:], np.float64)
         filled = self._complete().impute(values, draw, self._stream(random_state))
         filled = np.where(np.isnan(values), self._schema.valid(filled), filled)
+        return self._written_into(X, table, filled, np.isnan(values))
+
+    def _written_into(self, X: Any, table: Table, filled: Floats, changed: Flags) -> Any:
+        """A copy of X, which was read as `table`, with the `changed` cells (n, d) taken from `filled`."""
         if is_named_row(X, self._schema.frame_names):
-            return self._schema.row_with_gaps_filled(X, filled[0], np.isnan(values[0]))
+            return self._schema.row_with_gaps_filled(X, filled[0], changed[0])
         if table.frame is not None and table.names is not None:
             names = list(compress(table.names, table.used)) if table.used else table.names
-            return with_gaps_filled(table.frame, names, filled, np.isnan(values), table.labels)
+            return with_gaps_filled(table.frame, names, filled, changed, table.labels)
         if not table.used:
             return filled.reshape(np.shape(X))
-        whole = np.array(read_table(X).values, np.float64)  # with the columns that were left out
+        whole = np.array(read_table(X).values[:], np.float64)  # with the columns that were left out
         whole[:, table.used] = filled
         return whole
 
@@ -250,7 +258,7 @@ class Answering(Fitting):
 
         self._check_in_memory(X)
         index = [getattr(X, "name", 0)] if self._schema.is_one_row(X) else row_index(X)
-        return pd.DataFrame(columns, index)
+        return pd.DataFrame({name: to_host(own) for name, own in columns.items()}, index)
 
 # %% ../../nbs/estimators/03_base.ipynb #00b5281d
 _Plot = TypeVar("_Plot", bound=Callable[..., Any])
@@ -281,12 +289,19 @@ class TableEstimator(Answering):
         return rows.distinct(ROWS_DRAWN)
 
     def _plot_groups(
-        self, kind: str, name: str, groups: Ints, X: Any, ax: Axes | None, **options: Any
+        self,
+        kind: str,
+        name: str,
+        groups: Ints,
+        X: Any,
+        ax: Axes | None,
+        whole: Mixture | None = None,
+        **options: Any,
     ) -> Axes:
         """Plots of a mixture whose components are grouped. The main one is called `name`."""
         from mixnb.view import plots
 
-        whole, rows = self._complete(), self._rows_to_draw(X)
+        whole, rows = whole or self._complete(), self._rows_to_draw(X)
         values = None if rows is None else rows.raw
         shown: dict[str, Any] = {}
         if rows is not None and kind == "uncertainty":
@@ -359,35 +374,48 @@ class MixtureEstimator(TableEstimator):
         strategy = self._strategy
         return getattr(strategy, "keeps_units", not getattr(strategy, "standardise", True))
 
-    def _with_coding(self, schema: Schema, rows: Source, purpose: Purpose) -> Schema:
-        """The schema, once it knows its columns' kinds."""
+    def _with_coding(
+        self, schema: Schema, rows: Source, purpose: Purpose, *, is_observed: bool = False
+    ) -> Schema:
+        """The schema, once it knows its columns' kinds. Errors and selections keep numbers plain."""
         named = self.kinds if isinstance(self.kinds, Mapping) else ()
         wanted = KindsWanted.of(self.kinds, named).for_columns(
-            schema, keeps_units=self._keeps_units
+            schema, keeps_units=self._keeps_units or is_observed
         )
         with schema.naming_columns(), serial_blas():
             return replace(schema, coding=learn_coding([schema], rows, wanted, purpose=purpose))
 
-    def _drive(self, schema: Schema, problem: Problem) -> Driven:
+    def _drive(
+        self, schema: Schema, problem: Problem, observation: Observation | None = None
+    ) -> Driven:
         """Run the strategy on rows of the schema's kinds."""
-        coding = cast(Coding, schema.coding)
-        if self.components is not None and not coding.is_plain:
+        coding, strategy = cast(Coding, schema.coding), self._strategy
+        needs_plain = None if self.components is None else f"components={self.components!r}"
+        if observation and observation.description:
+            if needs_plain:
+                raise ValueError(f"{needs_plain} cannot be used with errors or a selection.")
+            needs_plain, strategy = (
+                "A fit with errors or a selection",
+                Observing(strategy, observation),
+            )
+        if needs_plain and not coding.is_plain:
             name, kind = next(pair for pair in schema.kinds.items() if pair[1] not in PLAIN_KINDS)
             raise ValueError(
-                f"components={self.components!r} needs plain numbers, but column {name!r} is of the kind "
-                f"{kind!r}. Pass kinds='number', which leaves out columns of labels, or drop components."
+                f"{needs_plain} needs plain numbers, but column {name!r} is of the kind {kind!r}. "
+                "Pass kinds='number', which leaves out columns of labels."
             )
         with schema.naming_columns():
             how = coding, self._fitting_rng(), schema.names, self.progress
-            return drive_kinds(self._strategy, problem, *how)
+            return drive_kinds(strategy, problem, *how)
 
     @cached_property
     def _search_facts(self) -> dict[str, str]:
-        from mixnb.view.wording import search_facts
+        from mixnb.view.wording import observation_facts, search_facts
 
         settings = self._fit_settings
         size = settings.get("n_clusters") or settings.get("n_components")
-        return search_facts(self.path_, self._model_in_words(), size_was_given=size is not None)
+        facts = search_facts(self.path_, self._model_in_words(), size_was_given=size is not None)
+        return facts | observation_facts(self._fitted.allows_for)
 
     def _model_in_words(self) -> str:
         from mixnb.view.wording import model_in_words

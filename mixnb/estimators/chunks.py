@@ -15,6 +15,7 @@ import numpy as np
 
 from ..base.checks import Floats
 from ..data.blocks import beside, is_lazy, unwrapped, with_lengths
+from ..data.devices import as_table, is_foreign, like
 from ..data.frames import as_frame
 from ..data.tables import read_table, unchecked_table
 
@@ -65,14 +66,18 @@ def impute_partition(
 
 
 def by_chunks(method: _Method) -> _Method:
-    """Let an estimator's method of (X, ...) or (X, y, ...) take a Dask table."""
+    """Let an estimator's method of (X, ...) or (X, y, ...) take a Dask table, or a device's."""
     signature = inspect.signature(method)
 
     @wraps(method)
     def wrapper(self: Any, X: Any, *args: Any, **keywords: Any) -> Any:
+        if is_foreign(X):
+            return like(X, method(self, as_table(X), *args, **keywords))  # inner calls give NumPy's
         if not is_lazy(X := unwrapped(X)):
             return method(self, X, *args, **keywords)
         options = dict(list(signature.bind(self, X, *args, **keywords).arguments.items())[2:])
+        if options.get("errors") is not None:
+            raise ValueError("With errors, X must be in memory. Call compute() on it.")
         names = self._schema.frame_names
         if names is None and hasattr(X, "map_partitions"):  # the model was fitted to an array
             names = as_frame(X._meta).columns

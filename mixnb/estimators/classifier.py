@@ -24,6 +24,7 @@ from ..components.gaussian import Gaussians
 from ..components.mixed import Mixed
 from ..data.blocks import computed, derived
 from ..data.coding import Coding
+from ..data.devices import to_host
 from ..data.moments import standard_units
 from ..data.outliers import no_outliers, without_outliers
 from ..data.sampling import Sample
@@ -129,7 +130,7 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
         """Fit the rows of X (n, d) to their labels y (n,). A weight of 3 is three such rows."""
         size = self._size("n_components")
         schema, given = self._training(X, sample_weight, y)
-        classes, codes = read_labels(y, given, self.unlabelled)
+        classes, codes = read_labels(to_host(y), given, self.unlabelled)
         schema = self._with_coding(schema, given, "prediction")
         coding = cast(Coding, schema.coding)
         with watching("Fitting the classes", show=self.progress) as watch, schema.naming_columns():
@@ -253,8 +254,12 @@ class MixtureClassifier(ClassifierMixin, MixtureEstimator):  # type: ignore[misc
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows whose class is predicted correctly."""
-        predicted = computed(self.predict(X))
-        return float(accuracy_score(computed(y), predicted, sample_weight=computed(sample_weight)))
+        predicted = to_host(computed(self.predict(X)))
+        return float(
+            accuracy_score(
+                to_host(computed(y)), predicted, sample_weight=to_host(computed(sample_weight))
+            )
+        )
 
     def predict_frame(self, X: Any) -> pd.DataFrame:
         """Each row's class, uncertainty and probabilities, with X's index."""

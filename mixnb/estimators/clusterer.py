@@ -23,18 +23,22 @@ from ..base import registry
 from ..base.checks import Floats, Ints, Seed, check_count
 from ..base.errors import DataWarning, warn
 from ..clusters.contrasts import Contrasts, Side
+from ..components.gaussian import as_gaussians
+from ..components.measured import Measured
 from ..components.mixed import Mixed
 from ..components.protocol import Components
 from ..data.batch import Batch, Rows
 from ..data.blocks import flags_at, is_lazy
 from ..data.coding import Coding
 from ..data.frames import check_aligned
+from ..data.observation import Selection, read_observation
 from ..data.sampling import Sample
 from ..data.source import Source
 from ..data.tables import read_weights
 from ..data.units import Units
 from .base import MixtureEstimator, as_fitted, rows_may_lead
 from .chunks import by_chunks
+from .deconvolving import Deconvolving
 from .fitted import Fitted, outlier_remarks
 from .fragility import refits_of, steadiness_facts
 from mixnb.estimators.profiling import (
@@ -75,11 +79,14 @@ def _tally(
     components: Components,
     clusters: Ints,
     out: tuple[Ints, Floats] | None,
+    errors: Floats | None,
     block: Batch,
     start: int,
 ) -> Floats:
     """Each cluster's rows and their summed uncertainty. Each row's own answers go into `out`."""
-    found = components.evaluate(Batch(block.raw, coordinates=block.coordinates), clusters)
+    own = None if errors is None else errors[start : start + len(block)]
+    scorer = components if own is None else Measured(as_gaussians(components), own)
+    found = scorer.evaluate(Batch(block.raw, coordinates=block.coordinates), clusters)
     if out is not None:
         out[0][start : start + len(block)] = found.labels
         out[1][start : start + len(block)] = found.uncertainty
@@ -88,11 +95,15 @@ def _tally(
 
 
 def inhabited(
-    rows: Rows, components: Components, clusters: Ints, out: tuple[Ints, Floats] | None = None
+    rows: Rows,
+    components: Components,
+    clusters: Ints,
+    out: tuple[Ints, Floats] | None = None,
+    errors: Floats | None = None,
 ) -> Clusters:
-    """Clusters that each win some row. `out` gets each row's label and uncertainty."""
+    """Clusters that each win some row, given any `errors`. `out` gets each row's label and uncertainty."""
     while True:
-        sizes, doubts = rows.fold(partial(_tally, components, clusters, out), operator.add)
+        sizes, doubts = rows.fold(partial(_tally, components, clusters, out, errors), operator.add)
         is_empty = sizes[clusters] == 0
         if not is_empty.any():
             return Clusters(components, clusters, sizes, doubts)
@@ -106,7 +117,7 @@ def inhabited(
         clusters = renumber(np.where(is_empty, clusters[hosts[holders]], clusters))
 
 # %% ../../nbs/estimators/04_clusterer.ipynb #08e45401
-class _Described(MixtureEstimator):
+class _Described(Deconvolving, MixtureEstimator):
     _fitted: Fitted[Clusters]
     _rows_to_profile: Sample | None
     _row_weight: float  # that counts as one measured row
@@ -179,6 +190,7 @@ class _Questioned(_Described):
         self, X: Any, n_resamples: int = 20, sample_weight: ArrayLike | None = None
     ) -> pd.DataFrame:
         """How well each cluster is found again in resamples of X, from 0 to 1. Costs a fit for each."""
+        self._check_seen_plainly("stability")
         rows = in_fixed_order(self._read(X).values, sample_weight)
         streams = self._fitting_rng().spawn(check_count("n_resamples", n_resamples))
         return stability(self, self._unfitted(), rows, streams)
@@ -187,6 +199,7 @@ class _Questioned(_Described):
     def _steadiness(self) -> dict[str, str]:
         sample = cast(Sample, self._sample)
         try:
+            self._check_seen_plainly("a refit")
             refits = refits_of(self._unfitted(), sample, self.predict(sample.raw))
         except ValueError:
             return {}
@@ -232,6 +245,7 @@ class _Questioned(_Described):
         """
         from mixnb.view.reports import Report
 
+        self._check_seen_plainly("compare_sizes")
         schema, unfitted, chosen = self._schema, self._unfitted(), self.n_clusters_
         if isinstance(X, range | int):
             raise ValueError(f"The first argument is the table. Pass sizes={X!r}.")
@@ -331,23 +345,46 @@ class MixtureClusterer(ClusterMixin, _Questioned):  # type: ignore[misc]
         self.random_state = random_state
         self.progress = progress
 
-    def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X, an array or frame (n, d). A weight of 3 is three such rows."""
+    def fit(
+        self,
+        X: Any,
+        y: None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        errors: Any = None,
+        selection: Selection | None = None,
+    ) -> Self:
+        """Cluster the rows of X, an array or frame (n, d). A weight of 3 is three such rows.
+
+        `errors` are known standard deviations (n, d) or covariances (n, d, d). `selection` takes rows
+        (m, d), and gives the chance (m,) that each would have been recorded. With either, the model
+        describes the true values of all the rows that there were.
+        """
         size = self._size("n_clusters")
         schema, rows = self._training(X, sample_weight)
-        schema = self._with_coding(schema, rows, "clusters")
-        path = self._drive(schema, Problem(rows, "clusters", size)).path
+        observation = read_observation(errors, selection, schema, rows)
+        allows_for = observation.description
+        schema = self._with_coding(schema, rows, "clusters", is_observed=bool(allows_for))
+        path = self._drive(schema, Problem(rows, "clusters", size), observation).path
         mixture, joined = path.chosen.mixture, path.chosen.clusters
         # Constant columns must not sway a label, whatever they hold in a later table.
         units = path.units.unscaled() if path.units.columns.size else rows.units
         components = mixture.components().marginal(units.columns)
         groups = np.arange(mixture.n_components) if joined is None else joined
         out = None if is_lazy(rows.raw) else (np.empty(len(rows), np.intp), np.empty(len(rows)))
-        model = inhabited(replace(rows, coordinates=units), components, groups, out)
+        model = inhabited(
+            replace(rows, coordinates=units),
+            components,
+            groups,
+            out,
+            observation.in_units(units).errors,
+        )
         if size not in (None, count := len(model.sizes)):
             warn(f"Only {count} of the {size} clusters asked for have any rows.", DataWarning)
         schema, remarks = replace(schema, units=units), outlier_remarks(path.outliers)
-        self._keep(schema, model, as_fitted(rows, path), path.outliers, remarks)
+        self._keep(
+            schema, model, as_fitted(rows, path), path.outliers, remarks, allows_for=allows_for
+        )
         self.path_ = path
         self.mixture_ = mixture
         self.n_clusters_ = count
@@ -371,32 +408,34 @@ class MixtureClusterer(ClusterMixin, _Questioned):  # type: ignore[misc]
         self._rows_to_profile, self._row_weight = rows, weight_of_one_row(usual, coding)
 
     @by_chunks
-    def predict(self, X: Any) -> Ints:
+    def predict(self, X: Any, *, errors: Any = None) -> Ints:
         """The likeliest cluster of each row, (n,). A frame's columns are matched by name."""
-        return self._evaluate(X).labels
+        return self._evaluate_with(X, errors).labels
 
     @by_chunks
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, errors: Any = None) -> Floats:
         """Each row's probability of each cluster, (n, n_clusters_)."""
-        return self._evaluate(X, probabilities=True).table
+        return self._evaluate_with(X, errors, probabilities=True).table
 
     @by_chunks
-    def predict_uncertainty(self, X: Any) -> Floats:
+    def predict_uncertainty(self, X: Any, *, errors: Any = None) -> Floats:
         """Each row's chance of not being in its likeliest cluster, (n,)."""
-        return self._evaluate(X).uncertainty
+        return self._evaluate_with(X, errors).uncertainty
 
     @by_chunks
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: Any, *, errors: Any = None) -> Floats:
         """The log-density of each row over the columns that were used, (n,)."""
-        return self._evaluate(X).log_density
+        return self._evaluate_with(X, errors).log_density
 
-    def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self, X: Any, y: None = None, sample_weight: ArrayLike | None = None, *, errors: Any = None
+    ) -> float:
         """The mean log-density of the rows."""
-        return self._mean_score(X, sample_weight)
+        return self._mean_score(X, sample_weight, errors=errors)
 
-    def predict_frame(self, X: Any) -> pd.DataFrame:
+    def predict_frame(self, X: Any, *, errors: Any = None) -> pd.DataFrame:
         """Each row's cluster, uncertainty, log-density and probabilities, with X's index."""
-        found = self._evaluate(X, probabilities=True)
+        found = self._evaluate_with(X, errors, probabilities=True)
         columns = {"cluster": found.labels, "uncertainty": found.uncertainty}
         columns["log_density"] = found.log_density
         return self._results(X, columns | {f"p({c})": p for c, p in enumerate(found.table.T)})

@@ -24,11 +24,13 @@ from ..components.protocol import Components
 from ..data.batch import Batch
 from ..data.categories import NEW
 from ..data.coding import Coding, pile_terms
+from ..data.observation import Observation, Selection, read_observation
 from ..data.sampling import working_sample
 from ..data.schema import Schema
 from ..data.source import Source
 from .base import MixtureEstimator, as_fitted, rows_may_lead
 from .chunks import by_chunks
+from .deconvolving import Deconvolving
 from .detection import DETECTOR_RECORDS, ROWS_FOR_THRESHOLD, Detector, in_a_tail
 from .detector import Detecting
 from .fitted import Fitted
@@ -140,7 +142,7 @@ def _whole_rates(parts: Floats, own_rates: Floats, thresholds: Thresholds) -> Fl
     return np.where(parts <= thresholds.least_rate, 0, rates)
 
 
-class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # type: ignore[misc]
+class MixtureDensity(DensityMixin, Streaming, Deconvolving, Detecting, MixtureEstimator):  # type: ignore[misc]
     """Estimate the density of a table's rows.
 
     Parameters
@@ -195,36 +197,60 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
         self.random_state = random_state
         self.progress = progress
 
-    def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the rows of X, an array or frame (n, d). A weight of 3 is three such rows."""
-        self._fit(*self._training(X, sample_weight))
+    def fit(
+        self,
+        X: Any,
+        y: None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        errors: Any = None,
+        selection: Selection | None = None,
+    ) -> Self:
+        """Fit the rows of X, an array or frame (n, d). A weight of 3 is three such rows.
+
+        `errors` are known standard deviations (n, d) or covariances (n, d, d). `selection` takes rows
+        (m, d), and gives the chance (m,) that each would have been recorded. With either, the model
+        describes the true values of all the rows that there were.
+        """
+        schema, rows = self._training(X, sample_weight)
+        self._fit(schema, rows, read_observation(errors, selection, schema, rows))
         self._memory = None
         return self
 
-    def _fit(self, schema: Schema, rows: Source) -> None:
+    def _fit(self, schema: Schema, rows: Source, observation: Observation | None = None) -> None:
         self._rate()  # refuses a wrong rate before the fit
         size = self._size("n_components")
-        schema = self._with_coding(schema, rows, "density")
-        driven = self._drive(schema, Problem(rows, "density", size))
+        allows_for = observation.description if observation else ""
+        schema = self._with_coding(schema, rows, "density", is_observed=bool(allows_for))
+        driven = self._drive(schema, Problem(rows, "density", size), observation)
         detector = self._fit_detector(schema, rows)
         thresholds = density_thresholds(driven, cast(Coding, schema.coding), detector.scattered)
         path = driven.path.without_rows()
         model = Density(path.chosen.mixture.components(), thresholds, detector)
         # The density covers its gross outliers, so they are not reported as set aside.
-        self._keep(schema, model, as_fitted(rows, path), path.outliers, detector.remarks)
+        self._keep(
+            schema,
+            model,
+            as_fitted(rows, path),
+            path.outliers,
+            detector.remarks,
+            allows_for=allows_for,
+        )
         self.__dict__.pop("_blamer", None)
         self.path_ = path
         self.mixture_ = cast(Mixture, path.chosen.mixture)
         self.n_components_ = self.mixture_.n_components
 
     @by_chunks
-    def score_samples(self, X: Any) -> Floats:
-        """The log-density of each row, (n,)."""
-        return self._evaluate(X).log_density
+    def score_samples(self, X: Any, *, errors: Any = None) -> Floats:
+        """The log-density of each row, (n,). With `errors`, it is that of the row as it was measured."""
+        return self._evaluate_with(X, errors).log_density
 
-    def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self, X: Any, y: None = None, sample_weight: ArrayLike | None = None, *, errors: Any = None
+    ) -> float:
         """The mean log-density of the rows."""
-        return self._mean_score(X, sample_weight)
+        return self._mean_score(X, sample_weight, errors=errors)
 
     def threshold(self, false_alarm_rate: float | None = None) -> float:
         """The log-density below which this share of ordinary rows falls, if they have no missing cell.
@@ -255,6 +281,35 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
         parts = of_density.p_values(self._density_scores(values))
         by_density = _whole_rates(parts, DENSITY_RATES, of_density)
         return np.minimum(by_score, by_density).clip(of_score.least_rate)
+
+    @by_chunks
+    def p_values(self, X: Any, *, errors: Any = None) -> Floats:
+        """For each row, the share of ordinary rows that are at least as strange, (n,).
+
+        It is the lowest false-alarm rate at which the row is an anomaly. A fit to n rows gives no
+        p-value under 1/(10n), so rank the very strangest rows by `decision_function`. With `errors`,
+        each row is compared with the model's own rows, measured as well or as badly as it was.
+        """
+        self._check_fitted()
+        if not (found := self._measured(X, errors, self._fitted.model.components)):
+            return super().p_values(X)
+        measured, rows = found
+        return measured.p_values(rows).clip(self._detector.thresholds.least_rate)
+
+    @by_chunks
+    def is_anomaly(
+        self, X: Any, false_alarm_rate: float | None = None, *, errors: Any = None
+    ) -> Flags:
+        """Whether each row is an anomaly, (n,), at this rate or else the estimator's, given any `errors`."""
+        if errors is None:
+            return super().is_anomaly(X, false_alarm_rate)
+        self._detector.thresholds.at(rate := self._rate(false_alarm_rate))  # refuses too low a rate
+        return self.p_values(X, errors=errors) <= rate
+
+    @by_chunks
+    def predict(self, X: Any, *, errors: Any = None) -> Ints:
+        """-1 for an anomaly and 1 for an ordinary row, (n,), as scikit-learn's detectors give."""
+        return np.where(self.is_anomaly(X, errors=errors), -1, 1)
 
     @cached_property
     def _blamer(self) -> Blamer:
@@ -306,9 +361,10 @@ class MixtureDensity(DensityMixin, Streaming, Detecting, MixtureEstimator):  # t
         rows[:, free] = mixture._components.sample(len(rows), self._stream(random_state))[0]
         return schema.table_of(np.where(free, schema.valid(rows), rows))
 
-    def predict_frame(self, X: Any) -> pd.DataFrame:
+    def predict_frame(self, X: Any, *, errors: Any = None) -> pd.DataFrame:
         """Each row's log-density and whether it is an anomaly, with X's index."""
-        return self._results(X, dict(log_density=self.score_samples(X), anomaly=self.is_anomaly(X)))
+        columns = {"log_density": self.score_samples(X, errors=errors)}
+        return self._results(X, columns | {"anomaly": self.is_anomaly(X, errors=errors)})
 
     def summary(self) -> Summary:
         """The model, the rule for an anomaly, and what was set aside, in plain words."""

@@ -30,6 +30,7 @@ class Fitted(Generic[_M]):
     remarks: dict[str, str]
     n_fitted: float
     n_outliers: float
+    allows_for: str = ""  # any errors or selection, in words
 
     @property
     def n_rows(self) -> float:

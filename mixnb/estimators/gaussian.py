@@ -27,12 +27,14 @@ from ..components.gaussian import Gaussians
 from ..components.noise import Noise, with_noise
 from ..data.batch import Batch, unwatched
 from ..data.frames import check_aligned
+from ..data.observation import Observation, Selection, read_observation
 from ..data.schema import Schema
 from ..data.source import Source
 from ..data.tables import read_weights
 from ..data.units import Units
 from .base import rows_may_lead
 from .chunks import by_chunks
+from .deconvolving import Deconvolving
 from .fitted import Fitted, outlier_remarks
 from .gaussian_settings import Ending, Settings, fit_gaussians
 from .resampling import in_fixed_order, intervals, ratio_test, refits
@@ -94,7 +96,7 @@ def varying_columns(components: Gaussians, units: Units) -> Units | None:
     return units.unscaled() if units.constant and units.columns.size and are_tokens else None
 
 # %% ../../nbs/estimators/11_gaussian.ipynb #66e97c6e
-class _Answers(DensityMixin, Streaming):  # type: ignore[misc]
+class _Answers(DensityMixin, Streaming, Deconvolving):  # type: ignore[misc]
     _fitted: Fitted[FittedGaussians]
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -134,35 +136,44 @@ class _Answers(DensityMixin, Streaming):  # type: ignore[misc]
         """The Gaussians as a `Mixture`."""
         return Mixture.of(self._components, self._schema.names)
 
-    def _evaluate(self, X: Any, probabilities: bool = False, for_labels: bool = True) -> Evaluation:
+    def _evaluate(
+        self, X: Any, probabilities: bool = False, for_labels: bool = True, errors: Any = None
+    ) -> Evaluation:
         rows = Source(self._read(X).values)
         model = self._model
         components = current_components(self, model)
         if for_labels and model and model.varying and components is model.components:
             rows = replace(rows, coordinates=model.varying)
             components = components.marginal(model.varying.columns)
+        if found := self._measured(X, errors, components, rows.coordinates):
+            if self._noise:
+                raise ValueError("noise=True cannot be used with errors.")
+            return found[0].evaluate(found[1])
         return evaluate(with_noise(components, self._noise), rows, probabilities=probabilities)
 
     @by_chunks
-    def predict(self, X: Any) -> Ints:
+    def predict(self, X: Any, *, errors: Any = None) -> Ints:
         """The likeliest component of each row, (n,); -1 for noise."""
-        labels = self._evaluate(X).labels
+        labels = self._evaluate(X, errors=errors).labels
         return np.where(labels == len(self.weights_), -1, labels) if self._noise else labels
 
     @by_chunks
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, errors: Any = None) -> Floats:
         """Each row's probability of each component, (n, K), and then of the noise if there is any."""
-        return self._evaluate(X, probabilities=True).table
+        return self._evaluate(X, probabilities=True, errors=errors).table
 
     @by_chunks
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: Any, *, errors: Any = None) -> Floats:
         """The log-density of each row's observed cells, (n,)."""
-        return self._evaluate(X, for_labels=False).log_density
+        return self._evaluate(X, for_labels=False, errors=errors).log_density
 
-    def predict_frame(self, X: Any) -> pd.DataFrame:
+    def predict_frame(self, X: Any, *, errors: Any = None) -> pd.DataFrame:
         """Each row's component, uncertainty and log-density, with X's index."""
-        columns = {"component": self.predict(X), "uncertainty": self._evaluate(X).uncertainty}
-        return self._results(X, columns | {"log_density": self.score_samples(X)})
+        columns = {
+            "component": self.predict(X, errors=errors),
+            "uncertainty": self._evaluate(X, errors=errors).uncertainty,
+        }
+        return self._results(X, columns | {"log_density": self.score_samples(X, errors=errors)})
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Floats, Ints]:
         """New rows (n_samples, d) and their components, in no order. Each call gives others, unless seeded."""
@@ -181,9 +192,16 @@ class _Answers(DensityMixin, Streaming):  # type: ignore[misc]
 
 # %% ../../nbs/estimators/11_gaussian.ipynb #49c431ab
 class _Judged(_Answers):
-    def _evidence(self, X: Any, sample_weight: ArrayLike | None) -> Evidence:
+    def _evidence(self, X: Any, sample_weight: ArrayLike | None, errors: Any) -> Evidence:
         values = self._read(X).values
         rows = Source(values, read_weights(sample_weight, len(values)))
+        if errors is not None:
+            found = self._evaluate(X, for_labels=False, errors=errors)
+            weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+            entropy = -float(weights @ np.log1p(-found.uncertainty))
+            return Evidence(
+                float(weights @ found.log_density), entropy, self._n_parameters(), rows.total
+            )
         stats = statistics(with_noise(self._components, self._noise), rows, diagonal=True)
         return Evidence(stats.log_likelihood, stats.entropy, self._n_parameters(), rows.total)
 
@@ -194,24 +212,27 @@ class _Judged(_Answers):
         # As in mclust, noise counts for its volume as well as its weight.
         return sum(counts[name] for name in counts if name not in self.frozen) + self.noise
 
-    def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self, X: Any, y: None = None, sample_weight: ArrayLike | None = None, *, errors: Any = None
+    ) -> float:
         """The mean log-density of the rows."""
-        evidence = self._evidence(X, sample_weight)
+        evidence = self._evidence(X, sample_weight, errors)
         return evidence.log_likelihood / evidence.n
 
-    def aic(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
+    def aic(self, X: Any, sample_weight: ArrayLike | None = None, *, errors: Any = None) -> float:
         """Akaike's information criterion on X. Smaller is better."""
-        return aic(self._evidence(X, sample_weight))
+        return aic(self._evidence(X, sample_weight, errors))
 
-    def bic(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
+    def bic(self, X: Any, sample_weight: ArrayLike | None = None, *, errors: Any = None) -> float:
         """The Bayesian information criterion on X. Smaller is better."""
-        return bic(self._evidence(X, sample_weight))
+        return bic(self._evidence(X, sample_weight, errors))
 
-    def icl(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
+    def icl(self, X: Any, sample_weight: ArrayLike | None = None, *, errors: Any = None) -> float:
         """The integrated completed likelihood on X. Smaller is better."""
-        return icl(self._evidence(X, sample_weight))
+        return icl(self._evidence(X, sample_weight, errors))
 
     def _resampling(self, X: Any, sample_weight: ArrayLike | None) -> Source:
+        self._check_seen_plainly("resampling")
         had_outliers = len(getattr(self, "outlier_rows_", ())) > 0
         return in_fixed_order(self._read(X).values, sample_weight, drop_outliers=had_outliers)
 
@@ -332,23 +353,44 @@ class GaussianMixture(_Judged):
         self.noise = noise
         self.frozen = frozen
 
-    def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the rows of X, an array or frame (n, d). A weight of 3 is three such rows."""
+    def fit(
+        self,
+        X: Any,
+        y: None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        errors: Any = None,
+        selection: Selection | None = None,
+    ) -> Self:
+        """Fit the rows of X, an array or frame (n, d). A weight of 3 is three such rows.
+
+        `errors` are known standard deviations (n, d) or covariances (n, d, d). `selection` takes rows
+        (m, d), and gives the chance (m,) that each would have been recorded. With either, the model
+        describes the true values of all the rows that there were.
+        """
+        warm: Ending | None
         if self.warm_start and hasattr(self, "converged_"):
             check_aligned(X, sample_weight=sample_weight)
             values = self._read(X).values
             weights, unit = self._weights(values, sample_weight)
             warm = Ending(self._components, self.lower_bounds_, self.converged_)
-            self._fit(replace(self._schema, weight_unit=unit), Source(values, weights), warm)
+            schema, rows = replace(self._schema, weight_unit=unit), Source(values, weights)
         else:
-            self._fit(*self._training(X, sample_weight))
+            warm, (schema, rows) = None, self._training(X, sample_weight)
+        self._fit(schema, rows, warm, read_observation(errors, selection, schema, rows))
         self._memory = None
         return self
 
-    def _fit(self, schema: Schema, rows: Source, warm: Ending | None = None) -> None:
+    def _fit(
+        self,
+        schema: Schema,
+        rows: Source,
+        warm: Ending | None = None,
+        observation: Observation | None = None,
+    ) -> None:
         settings = Settings.of(self)
         with schema.naming_columns(), watching("Fitting by EM", show=not self.verbose) as watch:
-            found = fit_gaussians(settings, replace(rows, on_pass=watch), warm)
+            found = fit_gaussians(settings, replace(rows, on_pass=watch), warm, observation)
         (components, bounds, converged), noise, standard, outliers = found
         if not converged and self.max_iter:
             message = f"EM did not converge in {self.max_iter} iterations. Raise max_iter."
@@ -360,7 +402,10 @@ class GaussianMixture(_Judged):
         varying = varying_columns(components, standard.units) if has_tokens else None
         model = FittedGaussians(components, noise, attributes, varying)
         standard = replace(standard, on_pass=unwatched)
-        self._keep(schema, model, standard, outliers, outlier_remarks(outliers))
+        allows_for = observation.description if observation else ""
+        self._keep(
+            schema, model, standard, outliers, outlier_remarks(outliers), allows_for=allows_for
+        )
         for name, array in attributes.items():
             setattr(self, name, array.copy())
         self.precisions_ = compacted(roots @ roots.mT, kind)
@@ -371,9 +416,19 @@ class GaussianMixture(_Judged):
         self.outlier_rows_ = outliers.origin
         self.noise_weight_ = max(0.0, 1 - float(self.weights_.sum())) if noise else 0.0
 
-    def fit_predict(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Ints:
+    def fit_predict(
+        self,
+        X: Any,
+        y: None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        errors: Any = None,
+        selection: Selection | None = None,
+    ) -> Ints:
         """Fit, and return each row's likeliest component."""
-        return self.fit(X, y, sample_weight).predict(X)
+        return self.fit(X, y, sample_weight, errors=errors, selection=selection).predict(
+            X, errors=errors
+        )
 
     @property
     def _reads_codes(self) -> bool:
@@ -383,16 +438,15 @@ class GaussianMixture(_Judged):
     def summary(self) -> Summary:
         """The components, how the fit ended, and what was set aside, in plain words."""
         from mixnb.view.summary import components_table
-        from mixnb.view.wording import counted, explained
+        from mixnb.view.wording import counted, ending_in_words, explained, observation_facts
 
         table = components_table(self.mixture_)
         facts = {"Shapes": self._shapes_in_words}
         if self._model:
-            ending = "settled" if self.converged_ else "had not settled, and was stopped"
-            facts["The fit"] = f"{ending} after {counted(self.n_iter_, 'round')} of improvement"
+            facts["The fit"] = ending_in_words(self.converged_, self.n_iter_)
             if self.noise:
                 facts["Noise"] = f"{self.noise_weight_:.1%} of the rows belong to no component"
-            facts |= self._fitted.remarks
+            facts |= observation_facts(self._fitted.allows_for) | self._fitted.remarks
         title = counted(len(table), "Gaussian component")
         return explained(title, facts, {"Weights and means": table})
 

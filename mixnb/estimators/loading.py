@@ -9,6 +9,7 @@ __all__ = ['CLASSES', 'load']
 from typing import Any
 
 from ..base.records import unpacked
+from .bayesian import BayesianGaussianMixture
 from .classifier import MixtureClassifier
 from .clusterer import MixtureClusterer
 from .density import MixtureDensity
@@ -25,6 +26,7 @@ CLASSES = (
     MixtureRegressor,
     MixtureClassifier,
     GaussianMixture,
+    BayesianGaussianMixture,
 )
 
 

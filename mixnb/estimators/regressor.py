@@ -33,6 +33,7 @@ from ..base.threads import serial_blas
 from ..data.batch import Batch
 from ..data.blocks import beside, computed
 from ..data.codes import Codes, blanked, find_codes
+from ..data.devices import to_host
 from ..data.frames import check_aligned
 from ..data.moments import column_moments
 from ..data.sampling import Sample
@@ -88,7 +89,9 @@ def read_targets(y: Any, n_rows: int, names: Any = None, width: int | None = Non
     """The outputs as a table with a value in every cell."""
     if y is None:
         raise ValueError("MixtureRegressor requires y to be passed, but the target y is None.")
-    table = read_table(y, names if hasattr(y, "columns") else None, width, what="y", gaps=False)
+    table = read_table(
+        to_host(y), names if hasattr(y, "columns") else None, width, what="y", gaps=False
+    )
     if len(table.values) != n_rows or not table.values.shape[1]:
         raise ValueError(f"X has {n_rows} rows, but y has shape {table.values.shape}.")
     return table
@@ -270,7 +273,7 @@ class _Predictions(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """R squared of the predicted means. To judge whole distributions, use `log_density`."""
-        predicted, outputs = computed(self.predict(X)), self._model.outputs
+        predicted, outputs = to_host(computed(self.predict(X))), self._model.outputs
         targets = read_targets(computed(y), len(predicted), outputs.names).values[:]
         weights = read_weights(computed(sample_weight), len(predicted))
         weights = _known_only(targets, outputs.codes, weights)
@@ -511,8 +514,9 @@ class MixtureRegressor(_Experts):
     def predict_frame(self, X: Any, q: ArrayLike = (0.05, 0.5, 0.95)) -> pd.DataFrame:
         """Each output's mean, standard deviation and quantiles `q` at each row, with X's index."""
         self._check_in_memory(X)
-        mean, std = self.predict(X, return_std=True)
-        table = np.concatenate([mean[:, None], std[:, None], self.predict_quantiles(X, q)], axis=1)
+        found = *self.predict(X, return_std=True), self.predict_quantiles(X, q)
+        mean, std, levels = map(to_host, found)
+        table = np.concatenate([mean[:, None], std[:, None], levels], axis=1)
         kinds = ["mean", "std", *(f"{100 * level:g}%" for level in np.ravel(q))]
         if self._model.is_flat:
             return self._results(X, dict(zip(kinds, table.T, strict=True)))

@@ -89,6 +89,6 @@ def has_settled_with_jumps(enough: float, history: list[float]) -> bool:
     window = JUMPS_JUDGED * JUMP_EVERY
     if len(history) <= window:
         return has_settled(enough, history)
-    recent_gain = history[-1] - history[-1 - window]
-    last_gain = history[-1] - history[-1 - JUMP_EVERY]
+    recent_gain = abs(history[-1] - history[-1 - window])
+    last_gain = abs(history[-1] - history[-1 - JUMP_EVERY])
     return recent_gain < enough or last_gain < enough / STANDSTILL

@@ -6,19 +6,30 @@
 __all__ = ['statistics', 'evaluate', 'nearest_stats', 'stats_of_groups']
 
 # %% ../../nbs/inference/01_passes.ipynb #f7ad5113
+from typing import Any, cast
+
 import numpy as np
 
 from ..base.checks import Floats, Ints
 from ..components.gaussian import point_masses
 from ..components.protocol import Evaluator, Scorer
 from ..data.batch import Batch, Rows
+from ..data.source import Source
+from .device_pass import device_evaluation, device_statistics
 from ..kernels.packed import Evaluation, SufficientStats
 
 # %% ../../nbs/inference/01_passes.ipynb #0dbe5463
+def _runs_on_device(components: object, rows: Rows) -> bool:
+    """Whether the rows lie on a device, and the components are Gaussians, which can go there."""
+    return isinstance(rows, Source) and rows.stays_on_device and hasattr(components, "own_factors")
+
+
 def statistics(
     components: Scorer, rows: Rows, *, blur: Floats | None = None, diagonal: bool = False
 ) -> SufficientStats:
     """The sufficient statistics of all the rows."""
+    if _runs_on_device(components, rows):
+        return device_statistics(cast(Any, components).own_factors(blur), cast(Source, rows))
     return rows.fold(
         lambda block, _: components.statistics(block, blur=blur, diagonal=diagonal),
         lambda first, second: first.plus(second),
@@ -29,6 +40,9 @@ def evaluate(
     components: Evaluator, rows: Rows, clusters: Ints | None = None, *, probabilities: bool = False
 ) -> Evaluation:
     """Answers for each row. `clusters` (K,) gives each component's cluster, if not its own."""
+    if _runs_on_device(components, rows):
+        factors = cast(Any, components).own_factors()
+        return device_evaluation(factors, cast(Source, rows), clusters, probabilities)
     if rows.is_small:
         return components.evaluate(rows.batch, clusters, probabilities=probabilities)
     one_row = Batch(np.zeros((1, rows.n_columns)))

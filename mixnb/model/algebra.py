@@ -46,7 +46,7 @@ class Algebra(Density):
             raise ValueError(
                 f"matrix must be (m, {d}), offset (m,) and noise (m, m); got {shapes}."
             )
-        if noise is None:
+        if noise is None and len(weights):
             spread = A * np.sqrt(np.diag(covariances[0]))
             lengths = np.linalg.norm(spread, axis=1, keepdims=True)
             if not lengths.all() or np.linalg.matrix_rank(spread / lengths) < m:
@@ -55,6 +55,8 @@ class Algebra(Density):
 
     def product(self, other: Density, normalise: bool = True) -> Self:
         """The pointwise product, with a component for each pair, scaled to weight 1 or left as is."""
+        for factor in self, other:
+            factor._check_not_empty()
         cells = self.n_components * other.n_components * self.n_features**2
         if cells > MOST_PRODUCT_CELLS:
             raise ValueError(f"The product would hold {cells:,} numbers. Reduce the factors first.")
@@ -74,6 +76,8 @@ class Algebra(Density):
                 f"weights must give each of {len(mixtures)} mixtures a share, none negative and "
                 f"not all zero; got {weights!r}."
             )
+        for mixture in mixtures:
+            mixture._check_not_empty()
         totals = np.array([mixture.total_weight for mixture in mixtures])
         return Algebra._sum(mixtures, shares / shares.sum() / totals)
 
@@ -90,7 +94,9 @@ class Algebra(Density):
             [factor * own.weights for factor, own in zip(factors, aligned, strict=True)]
         )
         coded = [own._components for own in aligned if isinstance(own._components, Mixed)]
-        if len(coded) == len(aligned) and not all(own.coding.is_plain for own in coded):
+        if len(coded) == sum(own.n_components > 0 for own in aligned) and not all(
+            own.coding.is_plain for own in coded
+        ):
             both = side_by_side(coded)
             return named._with(
                 replace(both, gaussians=both.gaussians._replace(weights=weights)), named.columns
@@ -136,6 +142,7 @@ class Distances(Algebra):
         self, other: Density, n_samples: int = 20_000, random_state: Seed = 0
     ) -> Estimate:
         """KL(self || other) in nats, with both normalised, estimated from draws."""
+        other._check_not_empty()
         draws = self.sample(check_count("n_samples", n_samples, least=2), random_state)
         log_ratios = self.logpdf(draws) - self._aligned(other).logpdf(draws)
         return estimate_mean(log_ratios + np.log(other.total_weight / self.total_weight))
@@ -151,4 +158,6 @@ class Distances(Algebra):
 
     def _inner_products(self, other: Density) -> Floats:
         f, g = self._gaussians, self._aligned(other)._gaussians
+        for own in f, g:
+            own.check_not_empty()
         return np.array([log_inner_product(f, f), log_inner_product(f, g), log_inner_product(g, g)])

@@ -61,6 +61,8 @@ class Density(Parameters):
 
         A flat X of length d is one row.
         """
+        if not self.n_components:
+            return np.full(len(self._rows(X)), -np.inf)
         return evaluate(self._components, self._rows(X)).log_density
 
     def pdf(self, X: ArrayLike) -> Floats:
@@ -114,6 +116,7 @@ class Density(Parameters):
 
     def normalised(self) -> Self:
         """The same mixture with weights that sum to 1."""
+        self._check_not_empty()
         return self._with(self._components.take(np.arange(self.n_components)), self.columns)
 
     def mean(self) -> Floats:
@@ -128,6 +131,10 @@ class Density(Parameters):
     def _gaussians(self) -> Gaussians:
         return plain_gaussians(self._components)
 
+    def _check_not_empty(self) -> None:
+        if not self.n_components:
+            self._gaussians.check_not_empty()
+
 # %% ../../nbs/model/02_density.ipynb #a5d660c6
 MOST_PAIRED = 60  # components; beyond it, a start for every pair would cost too much
 
@@ -137,6 +144,7 @@ class Shape(Density):
 
     def modes(self) -> Floats:
         """The peaks of the density, (m, d), highest first."""
+        self._check_not_empty()
         live = self._gaussians.take(np.flatnonzero(self.weights))
         starts = live.means
         if self.n_features > 1 and live.size <= MOST_PAIRED:
@@ -172,6 +180,7 @@ class Shape(Density):
 
     @property
     def _in_one_column(self) -> Components:
+        self._check_not_empty()
         if (d := self.n_features) != 1:
             raise ValueError(f"This needs one column, not {d}. Take a marginal first.")
         return self._components

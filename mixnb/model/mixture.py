@@ -33,6 +33,7 @@ from .files import MODEL_FORMS, component_fields, read_fields, write_fields
 from .parameters import Column, Columned, Columns, Parameters
 from .reduction import Reducible
 from .terms import Terms
+from .tracking import Tracking
 
 # %% ../../nbs/model/11_mixture.ipynb #2a4f9625
 def _build(coding: Any = None, tables: Any = None, terms: Any = None, **fields: Any) -> Any:
@@ -42,6 +43,8 @@ def _build(coding: Any = None, tables: Any = None, terms: Any = None, **fields: 
         return Mixture.student(**fields)
     if "loadings" in fields:
         return Mixture.low_rank(**fields)
+    if not fields["weights"]:
+        return Mixture.empty(fields["n_features"], fields["columns"])
     if coding is None:
         return Mixture(**fields)
     weights, means = np.array(fields["weights"], float), np.array(fields["means"], float)
@@ -54,7 +57,7 @@ def _build(coding: Any = None, tables: Any = None, terms: Any = None, **fields: 
     return Mixture.of(mixed, fields["columns"])
 
 
-class Mixture(Shape, Conditioning, Reducible, Exchange):
+class Mixture(Shape, Conditioning, Reducible, Exchange, Tracking):
     """An immutable Gaussian mixture of K components in d columns.
 
     Parameters
@@ -117,7 +120,8 @@ class Mixture(Shape, Conditioning, Reducible, Exchange):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the mixture as JSON, exactly. A file already there is replaced only on success."""
-        write_fields(path, self.columns, **component_fields(self._components))
+        width = {} if self.n_components else {"n_features": self.n_features}
+        write_fields(path, self.columns, **component_fields(self._components), **width)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Any:

@@ -188,6 +188,8 @@ class Parameters(Columned):
         """Draw the components, over the rows of X if given. Takes `columns` and `ax`; returns the axes."""
         from mixnb.view.plots import plot_mixture
 
+        if not self.n_components:
+            raise ValueError("This mixture is empty, so there is nothing to draw.")
         return plot_mixture(cast(Any, self), X, **options)
 
 # %% ../../nbs/model/01_parameters.ipynb #4ed1b092

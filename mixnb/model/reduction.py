@@ -174,6 +174,7 @@ class Reducible(Distances):
 
     def closeness(self) -> Floats:
         """Baggenstoss's closeness of every two components, (K, K): 0 if equal, else negative."""
+        self._check_not_empty()
         table = ComponentTable(self._comparable)
         costs = np.array([baggenstoss(table, i) for i in range(table.size)])
         return np.minimum(-(costs + costs.T) / 2, 0) * (1 - np.eye(table.size))
@@ -221,6 +222,8 @@ class Reducible(Distances):
             check_choice("cost with max_closeness", name, "baggenstoss")
         if (count := self.n_components) > MOST_REDUCED:
             raise ValueError(f"At most {MOST_REDUCED:,} components can be reduced; got {count:,}.")
+        if not count:
+            return Reduction(self, self, np.arange(0), np.empty((0, 3)))
         mixed = self._components if isinstance(self._components, Mixed) else None
         reduced, assignment, merges = reduce_components(
             self._comparable, pair_cost, pair_join, size, limit, refine=refine and not mixed

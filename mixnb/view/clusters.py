@@ -51,4 +51,4 @@ def clusters_summary(
     each = {f"Cluster {c}": description(columns, c) for c in range(len(sizes))}
     facts = each | facts | kinds_facts(fitted.schema.kinds, fitted.remarks) | fitted.remarks
     title = f"{counted(len(sizes), 'cluster')} in {counted(sizes.sum(), 'row')}"
-    return explained(title, facts | {"For more": NEXT_STEPS}, tables)
+    return explained(title, facts | ({} if fitted.allows_for else {"For more": NEXT_STEPS}), tables)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['GLOSSARY', 'MOST_NAMED', 'SHAPES', 'explained', 'counted', 'listed', 'kinds_facts', 'shapes_in_words',
-           'model_in_words', 'experts_in_words', 'search_facts']
+           'model_in_words', 'experts_in_words', 'observation_facts', 'ending_in_words', 'search_facts']
 
 # %% ../../nbs/view/12_wording.ipynb #e741a85b
 import re
@@ -135,6 +135,18 @@ def experts_in_words(step: Step) -> str:
     experts = counted(step.n_experts or step.mixture.n_components, "expert")
     average = f"an average of {step.n_averaged} separate fits, of which the main one has "
     return average * (step.n_averaged > 1) + experts
+
+
+def observation_facts(allows_for: str) -> dict[str, str]:
+    """What a fit with errors or a selection describes."""
+    words = f"{allows_for}, so the model describes what was really there"
+    return {"Allows for": words} if allows_for else {}
+
+
+def ending_in_words(converged: bool, n_iter: int) -> str:
+    """How a run of fixed size ended."""
+    ending = "settled" if converged else "had not settled, and was stopped"
+    return f"{ending} after {counted(n_iter, 'round')} of improvement"
 
 
 def _choice_in_words(path: Path, size_was_given: bool) -> str:
