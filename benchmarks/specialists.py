@@ -27,6 +27,7 @@ import mixnb
 from mixnb import Mixture
 
 rng = np.random.default_rng(0)
+MOST_FOR_ASTROML = 5000  # rows; it inverts each matrix in a Python loop, and takes minutes on more
 
 
 def truth_of(d, size):
@@ -83,7 +84,7 @@ def observed_fits():
             kept = selection(X) if selection else np.ones(n, bool)
             given = X[kept], S[kept], size, selection
             ours, seconds = timed(by_mixnb, *given, repeats=2)
-            for peer in [by_pygmmis] + [by_astroml] * (case == "errors"):
+            for peer in [by_pygmmis] + [by_astroml] * (case == "errors" and n <= MOST_FOR_ASTROML):
                 theirs, their_seconds = timed(peer, *given)
                 gain = likelihood(ours, *given[:2], selection) - likelihood(
                     theirs, *given[:2], selection

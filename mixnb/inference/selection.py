@@ -6,12 +6,13 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['FEWEST_PROBES', 'MOST_PROBES', 'WIDENING', 'FAR', 'scorer_for', 'Probes', 'probes_for', 'with_lost_rows',
-           'ObservedFitter']
+__all__ = ['FEWEST_PROBES', 'MOST_PROBES', 'WIDENING', 'VARIED', 'FINER', 'FAR', 'scorer_for', 'Probes', 'probes_for',
+           'with_lost_rows', 'ObservedFitter']
 
 # %% ../../nbs/inference/26_selection.ipynb #817e1694
 import math
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,9 @@ from ..components.protocol import Scorer
 from ..data.batch import Batch
 from ..data.observation import Observation, Selection, chances_of
 from ..data.sampling import at_even_steps
-from .fitter import Fitter
+from .fitter import Fit, Fitter
+from ..kernels.factors import cholesky
+from ..kernels.jit import compiled
 from ..kernels.packed import SufficientStats
 
 # %% ../../nbs/inference/26_selection.ipynb #0e39aa92
@@ -35,6 +38,8 @@ FEWEST_PROBES, MOST_PROBES = (
 WIDENING = (
     0.7  # of the variance in one column, and less in many, so that no probe has a large weight
 )
+VARIED = 4  # times as many where the errors differ by row, since those are not spread so evenly
+FINER = 8  # times as many probes measure a finished fit, since BIC multiplies their error by n
 FAR = 0.1  # nats of KL divergence; a component that has moved so far gets new probes
 
 
@@ -48,7 +53,7 @@ class Probes(NamedTuple):
 
     anchor: Gaussians
     points: Batch
-    errors: Floats | None
+    errors: Floats
     log_weights: Floats
     are_all_recorded: bool
 
@@ -66,41 +71,65 @@ class Probes(NamedTuple):
 
     def recorded(self, components: Gaussians) -> SufficientStats:
         """The mixture's moments over the recorded region. The counts sum to P."""
-        scorer = scorer_for(components, self.errors)
-        weights = np.exp(scorer.evaluate(self.points).log_density + self.log_weights)
-        return scorer.statistics(Batch(self.points.raw, weights))
+        return Measured(components, self.errors).tilted_statistics(self.points, self.log_weights)
+
+
+@lru_cache(8)
+def _white(d: int, count: int) -> Floats:
+    """Evenly spread points (count, d) of a standard normal."""
+    from scipy.stats import qmc  # slow to import, and seldom needed
+
+    return ndtri(qmc.Sobol(d, rng=0).random(count).clip(1e-12))
+
+
+def _borrowed(errors: Floats, weights: Floats, variances: Floats, count: int) -> Floats:
+    """The errors of `count` rows, from the least to the greatest against the columns' `variances`."""
+    own = errors if errors.ndim == 2 else np.diagonal(errors, axis1=1, axis2=2)
+    by_size = np.argsort(own @ (1 / variances), kind="stable")
+    return errors[by_size[at_even_steps(weights[by_size], count)]]
+
+
+@compiled
+def _coloured(covariances: Floats, noises: Floats, white: Floats) -> Floats:
+    """For each component, the `white` points (m, d) under its covariance plus each point's noise."""
+    count, d = white.shape
+    result, root = np.zeros((len(covariances), count, d)), np.empty((d, d))
+    for k in range(len(covariances)):
+        for i in range(count):
+            for a in range(d):
+                for b in range(a + 1):
+                    root[a, b] = covariances[k, a, b] + noises[i, a, b]
+            cholesky(root, root)
+            for a in range(d):
+                for b in range(a + 1):
+                    result[k, i, a] += root[a, b] * white[i, b]
+    return result
 
 
 def probes_for(
-    anchor: Gaussians, rows: Batch, errors: Floats | None, selection: Selection
+    anchor: Gaussians, rows: Batch, errors: Floats | None, selection: Selection, times: int = 1
 ) -> Probes:
-    """Probes about some components that are being fitted to the `rows`."""
-    from scipy.stats import qmc  # slow to import, and seldom needed
-
+    """Probes about some components that are being fitted to the `rows`, or some `times` as many."""
     size, d = anchor.means.shape
-    count = 2 ** math.ceil(math.log2(np.clip(len(rows) / size, FEWEST_PROBES, MOST_PROBES)))
-    white = ndtri(qmc.Sobol(d, rng=0).random(count).clip(1e-12))[:, :, None]
-    wide = Gaussians(
-        np.full(size, 1 / size), anchor.means, anchor.covariances * (1 + WIDENING / d**0.5)
+    times *= VARIED if errors is not None and np.ptp(errors, axis=0).any() else 1
+    count = times * 2 ** math.ceil(
+        math.log2(np.clip(rows.total / size, FEWEST_PROBES, MOST_PROBES))
     )
-    covariances = wide.covariances[:, None]
+    widened = anchor.covariances * (1 + WIDENING / d**0.5)
+    wide, white = Gaussians(np.full(size, 1 / size), anchor.means, widened), _white(d, count)
+    own = np.zeros((count, d))
     if errors is not None:
-        variances = errors if errors.ndim == 2 else np.diagonal(errors, axis1=1, axis2=2)
-        by_size = np.argsort(variances @ (1 / anchor.moments()[1].diagonal()), kind="stable")
-        errors = errors[by_size[at_even_steps(rows.row_weights[by_size], count)]]
-        covariances = covariances + (errors if errors.ndim == 3 else errors[:, :, None] * np.eye(d))
-        errors = np.concatenate([errors] * size)
-    points = (wide.means[:, None] + (np.linalg.cholesky(covariances) @ white)[..., 0]).reshape(
-        -1, d
-    )
+        own = _borrowed(errors, rows.row_weights, anchor.moments()[1].diagonal(), count)
+    noises = own if own.ndim == 3 else own[:, :, None] * np.eye(d)
+    points = (wide.means[:, None] + _coloured(widened, noises, white)).reshape(-1, d)
 
     chances = chances_of(selection, points)
     if not (kept := chances > 0).any():
         raise ValueError(
             "selection rejects every point near the rows of X, so nothing can be fitted."
         )
-    batch, errors = Batch(points[kept]), None if errors is None else errors[kept]
-    log_q = scorer_for(wide, errors).evaluate(batch).log_density
+    batch, errors = Batch(points[kept]), own[np.flatnonzero(kept) % count]
+    log_q = Measured(wide, errors).log_density(batch)
     log_weights = np.log(chances[kept] / len(points)) - log_q
     return Probes(anchor, batch, errors, log_weights, bool((chances == 1).all()))
 
@@ -148,3 +177,13 @@ class ObservedFitter(Fitter):
         if not (self.latest and self.latest[0].suit(components)):
             self.latest[:] = [probes_for(components, self.batch, errors, selection)]
         return with_lost_rows(stats, components, self.latest[0])
+
+    def measured_finely(self, fit: Fit) -> Fit:
+        """The same fit, with a log-likelihood that is exact enough to compare with another's."""
+        errors, selection = self.observation
+        if selection is None:
+            return fit
+        stats = scorer_for(fit.components, errors).statistics(self.batch)
+        probes = probes_for(fit.components, self.batch, errors, selection, FINER)
+        found = with_lost_rows(stats, fit.components, probes).log_likelihood
+        return fit._replace(evidence=fit.evidence._replace(log_likelihood=found))

@@ -40,13 +40,14 @@ def score(fit: Fit) -> float:
     return round(bic(fit.evidence), 6)
 
 
-def best_fit(fitter: Fitter, start: Gaussians) -> Fit:
+def best_fit(fitter: ObservedFitter, start: Gaussians) -> Fit:
     """The best of the families' fits from a start."""
     stats = fitter.expect(start)
-    return min((fitter.with_rule(family=family).run(stats) for family in FAMILIES), key=score)
+    fits = [fitter.with_rule(family=family).run(stats) for family in FAMILIES]
+    return min(map(fitter.measured_finely, fits), key=score)
 
 
-def walk(fitter: Fitter, fit: Fit, move: Callable[[Fit], Gaussians]) -> Iterator[Fit]:
+def walk(fitter: ObservedFitter, fit: Fit, move: Callable[[Fit], Gaussians]) -> Iterator[Fit]:
     """The fits after one `move` and another, until they stop improving or the size stops changing."""
     best, misses = fit, 0
     while misses < MOST_MISSES and (start := move(fit)).size != fit.size:
@@ -54,7 +55,7 @@ def walk(fitter: Fitter, fit: Fit, move: Callable[[Fit], Gaussians]) -> Iterator
         best, misses = (fit, 0) if score(fit) < score(best) else (best, misses + 1)
 
 
-def doubling(fitter: Fitter, start: Gaussians) -> Iterator[Fit]:
+def doubling(fitter: ObservedFitter, start: Gaussians) -> Iterator[Fit]:
     """The fits of a start that is merged to 1, 2, 4 and more components, until one is worse than the last."""
     last = np.inf
     for size in sorted({min(2**power, start.size) for power in range(start.size.bit_length() + 1)}):
