@@ -104,3 +104,8 @@ def test_the_strategy_finds_the_size(n, rng):
     model = MixtureClusterer(strategy="variational", kinds="number").fit(table)
     assert model.mixture_.n_components == 5
     assert_array_equal(np.sort(np.bincount(model.labels_)), n // 5)
+
+
+def test_the_strategy_finds_groups_in_many_columns(rng):
+    table = rng.normal(size=(600, 25)) + 6 * (np.arange(600) % 3)[:, None]
+    assert MixtureClusterer(strategy="variational").fit(table).n_clusters_ == 3

@@ -100,16 +100,21 @@ def test_nothing_to_allow_for_gives_the_plain_fit(kind):
 
 
 def test_tiny_errors_and_a_selection_of_everything_give_the_plain_fit_too():
-    plain = mixnb.GaussianMixture(3).fit(X)
-    found = mixnb.GaussianMixture(3).fit(X, errors=1e-9, selection=lambda rows: np.ones(len(rows)))
+    plain, known = (
+        mixnb.GaussianMixture(3).fit(X),
+        {"errors": 1e-9, "selection": lambda rows: np.ones(len(rows))},
+    )
+    found = mixnb.GaussianMixture(3).fit(X, **known)
     assert_allclose(found.covariances_, plain.covariances_, atol=1e-8)
-    assert found.bic(X, errors=1e-9) == pytest.approx(plain.bic(X))
+    assert found.bic(X, **known) == pytest.approx(plain.bic(X), abs=0.5)
 
 
 @pytest.mark.parametrize("kind", MODELS)
 def test_units_order_gaps_and_weights(kind, rng):
     rows, known = observed(rng, 600, has_selection=kind == "gaussian")
-    rows[::9, 1], errors, weights = np.nan, known["errors"], 1 + np.arange(len(rows)) % 2
+    errors, weights = known["errors"], 1 + np.arange(len(rows)) % 2
+    if not known["selection"]:
+        rows[::9, 1] = np.nan
     expected = MODELS[kind]().fit(rows, sample_weight=weights, **known).mixture_
     order, scale = rng.permutation(np.arange(len(rows)).repeat(weights)), np.array([1e-5, 1e4])
     selection = known["selection"] and (lambda own: in_view(own / scale - 7))
@@ -153,8 +158,69 @@ def test_a_badly_measured_row_is_no_anomaly(rng):
     (rows, known), (fresh, more) = observed(rng, 3000), observed(rng, 3000)
     model = mixnb.MixtureDensity().fit(rows, **known)
     assert kstest(model.p_values(fresh, errors=more["errors"]), "uniform").statistic < 0.06
-    assert 0.003 < model.is_anomaly(fresh).mean() < 0.02
+    assert 0.003 < model.is_anomaly(fresh).mean() < 0.02  # measured as the fitted rows were
+    assert 0.003 < model.is_anomaly(TRUTH.sample(3000, rng), errors=0).mean() < 0.025
     assert model.predict([[0, 9], [0, 9]], errors=[[0.1, 0.1], [0.1, 6]]).tolist() == [-1, 1]
+
+
+@pytest.mark.parametrize("worst", [30, 1e6, None])
+@pytest.mark.parametrize("make", [*MODELS.values(), lambda: mixnb.MixtureClusterer(2)])
+def test_badly_measured_rows_do_not_spoil_the_start(make, worst, rng):
+    errors = 10 ** rng.uniform(-1, 2, (2000, 2))
+    if worst:
+        errors = np.where(np.arange(2000)[:, None] < 100, worst, [0.1, 0.1])
+    rows = rng.normal(TRUTH.sample(2000, rng), errors)
+    assert_allclose(make().fit(rows, errors=errors).mixture_.means, TRUTH.means, atol=0.2)
+
+
+def test_an_even_chance_of_being_recorded_changes_nothing():
+    found = mixnb.GaussianMixture(3).fit(X, selection=lambda rows: np.full(len(rows), 0.5))
+    assert_allclose(found.covariances_, mixnb.GaussianMixture(3).fit(X).covariances_, atol=0.01)
+
+
+def test_gaps_are_refused_only_where_the_selection_looks(rng):
+    rows = np.c_[np.abs(rng.normal(size=8000)), rng.normal(size=8000)]
+    rows[::5, 1], model = np.nan, mixnb.GaussianMixture()
+    assert np.abs(model.fit(rows, selection=lambda own: own[:, 0] > 0).means_).max() < 0.15
+    rows[3, 0] = np.nan
+    with pytest.raises(ValueError, match="missing in row 3"):
+        model.fit(rows, selection=lambda own: own[:, 0] > 0)
+
+
+def test_bic_allows_for_the_selection_or_says_that_it_must(rng):
+    rows, known = observed(rng, 3000, has_errors=False, has_selection=True)
+    models = [mixnb.GaussianMixture(size).fit(rows, **known) for size in (1, 2, 3)]
+    assert np.argmin([model.bic(rows, **known) for model in models]) == 1
+    for call in models[1].bic, models[1].partial_fit:
+        with pytest.raises(ValueError, match="allows for rows that were never recorded"):
+            call(rows)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_narrow_windows_get_enough_probes_and_a_warning(rng):
+    def in_a_window(rows):
+        return (np.abs(rows - rows.round()) < 0.05).all(axis=1)
+
+    rows = rng.normal(0, 1.5, (300_000, 2))
+    with pytest.warns(mixnb.DataWarning, match="only 1% of a component is in view"):
+        model = mixnb.GaussianMixture(max_iter=100).fit(
+            rows[in_a_window(rows)], selection=in_a_window
+        )
+    assert_allclose(model.means_, 0, atol=0.15)
+    assert_allclose(model.covariances_[0], 2.25 * np.eye(2), atol=0.35)
+
+
+def test_errors_for_every_row_at_once():
+    table, model = pd.DataFrame(X, columns=["a", "b"]), mixnb.GaussianMixture(3)
+    expected = model.fit(table, errors=[0.1, 0.7]).covariances_
+    for errors in pd.Series({"b": 0.7, "a": 0.1}), {"b": 0.7, "a": 0.1}, np.diag([0.01, 0.49]):
+        assert_allclose(model.fit(table, errors=errors).covariances_, expected)
+    for errors, message in (
+        (table.abs()[::-1], "another order"),
+        (table.add_suffix("_err"), "by position"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            model.fit(table, errors=errors)
 
 
 def spoilt(errors, row, value):

@@ -77,8 +77,8 @@ def as_table(X: Any) -> Any:
         X = X.detach()
         if X.device.type == "cpu":  # the compiled pass reads it in place, and is much faster
             return to_host(X if X.dtype != xp.bfloat16 else X.float())
-    if X.ndim not in (1, 2) or xp.isdtype(X.dtype, "complex floating") or 0 in X.shape:
-        return to_host(X)  # to be refused in the usual words
+    if X.ndim not in (1, 2) or xp.isdtype(X.dtype, ("bool", "complex floating")) or 0 in X.shape:
+        return to_host(X)  # to be read, or refused, in the usual way
     return DeviceTable(X if X.ndim == 2 else X[:, None])
 
 

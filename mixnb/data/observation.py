@@ -6,20 +6,23 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Selection', 'SLACK', 'read_errors', 'errors_in', 'chances_of', 'Observation', 'read_observation']
+__all__ = ['Selection', 'SLACK', 'ERRORS', 'LOST_ROWS', 'BEST_MEASURED', 'TRIED_QUANTILES', 'read_errors', 'errors_in',
+           'chances_of', 'Observation', 'well_measured', 'read_observation']
 
 # %% ../../nbs/data/27_errors.ipynb #cc696ff5
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..base.checks import Flags, Floats, Ints, check_floats
+from .batch import Batch
 from .blocks import is_lazy
 from .devices import to_host
 from .schema import Schema
 from .source import Source
-from .tables import LARGEST, frame_in, unchecked_table
+from .tables import LARGEST, frame_in, is_named_row, unchecked_table
 from .units import Units
 
 # %% ../../nbs/data/27_errors.ipynb #c1e3051a
@@ -36,7 +39,16 @@ def _refuse(is_wrong: Flags, fault: str) -> None:
 def _numbers(errors: Any, schema: Schema) -> Floats:
     if is_lazy(errors):
         raise ValueError("errors must be in memory. Call compute() on them and on X.")
-    if frame_in(errors) is not None and hasattr(errors, "columns"):
+    names, is_frame = schema.frame_names or (), hasattr(errors, "columns")
+    if is_frame or isinstance(errors, Mapping) or is_named_row(errors, names):
+        given = list(frame_in(errors).columns if is_frame else errors.keys())
+        if lacking := [name for name in names if name not in given]:
+            raise ValueError(
+                f"errors lacks the columns {lacking}, and has {given}. Give them the names of X's "
+                "columns, or pass an array to match them by position."
+            )
+        if not is_frame:
+            return check_floats("errors", [errors[name] for name in names or given])
         return np.asarray(unchecked_table(errors, schema.frame_names, "errors").values[:], float)
     if isinstance(errors, list | tuple) and errors:
         shapes = [np.shape(row) for row in errors]
@@ -49,6 +61,8 @@ def _shaped(given: Floats, schema: Schema, n: int) -> Floats:
     d = schema.width
     if given.shape in ((), (d,)):
         return np.broadcast_to(given, (n, d))
+    if given.shape == (d, d) and n != d:
+        return np.broadcast_to(given, (n, d, d))
     given = given[:, None] if given.ndim == 1 else given
     if len(given) != n:
         row, lack = min(len(given), n), "has none" if len(given) < n else "is not in X"
@@ -118,19 +132,21 @@ def chances_of(selection: Selection, rows: Floats) -> Floats:
     return chances
 
 
+ERRORS, LOST_ROWS = "measurement errors", "rows that were never recorded"
+
+
 class Observation(NamedTuple):
-    """The `errors` of a table's rows and its `selection`. Either may be None."""
+    """The `errors` of a table's rows and its `selection`, of which either may be None, and its `values`."""
 
     errors: Floats | None = None
     selection: Selection | None = None
+    values: Floats | None = None
 
     @property
     def description(self) -> str:
         """What a fit allows for, in words. It is empty if there is nothing."""
-        parts = ["measurement errors"] * (self.errors is not None)
-        return " and ".join(
-            parts + ["rows that were never recorded"] * (self.selection is not None)
-        )
+        parts = [ERRORS] * (self.errors is not None)
+        return " and ".join(parts + [LOST_ROWS] * (self.selection is not None))
 
     def of_rows(self, kept: Ints) -> Observation:
         """The same for some of the rows."""
@@ -138,10 +154,59 @@ class Observation(NamedTuple):
 
     def in_units(self, units: Units) -> Observation:
         """The same for rows in these units."""
-        errors, selection = self
+        errors, selection, values = self
         return Observation(
             None if errors is None else errors_in(units, errors),
             selection and (lambda rows: selection(units.restore(rows))),
+            values,
+        )
+
+    def whole(self, rows: Batch) -> Batch:
+        """The rows of the table, with any cells that `well_measured` blanked put back."""
+        return rows if self.values is None else replace(rows, raw=self.values)
+
+# %% ../../nbs/data/27_errors.ipynb #9451cfc6
+BEST_MEASURED = 0.25  # of a column's cells; these are never blanked
+
+
+def well_measured(rows: Source, errors: Floats | None) -> Source:
+    """The rows, with a gap for each cell whose error would hide its column's shape."""
+    if errors is None:
+        return rows
+    variances = errors if errors.ndim == 2 else np.diagonal(errors, axis1=1, axis2=2)
+    values, weights = np.array(rows.raw, np.float64), rows.batch.row_weights
+    for cells, own in zip(values.T, variances.T, strict=True):
+        known = np.isfinite(cells) * weights
+        small = np.quantile(own, BEST_MEASURED + 1e-7, weights=known, method="inverted_cdf")
+        best, counts = cells[(own <= small) & (known > 0)], known[(own <= small) & (known > 0)]
+        spread = np.average((best - np.average(best, weights=counts)) ** 2, weights=counts)
+        cells[own > (max(small, spread) if spread else np.inf)] = np.nan
+    return Source(values, rows.weights)
+
+# %% ../../nbs/data/27_errors.ipynb #38a726da
+TRIED_QUANTILES = np.linspace(0, 1, 9)
+
+
+def _check_selection(selection: Selection, rows: Source) -> None:
+    if not callable(selection):
+        raise TypeError("selection must be a function from rows (m, d) to their chances (m,).")
+    counted = np.flatnonzero(rows.batch.row_weights)
+    values = np.asarray(rows.raw, np.float64)[counted]
+    inside = np.nanquantile(values, TRIED_QUANTILES, axis=0)
+    chances = chances_of(selection, np.where(np.isnan(values), inside[len(inside) // 2], values))
+
+    gappy, width = np.flatnonzero(np.isnan(values).any(axis=1)), inside[-1] - inside[0]
+    for fill in (*inside, inside[0] - width, inside[-1] + width) if len(gappy) else ():
+        other = chances_of(selection, np.where(np.isnan(values[gappy]), fill, values[gappy]))
+        if len(swayed := gappy[~np.isclose(other, chances[gappy])]):
+            raise ValueError(
+                f"selection depends on a cell that is missing in row {counted[swayed[0]]}. Drop the rows "
+                "that have a gap in the columns that it reads."
+            )
+    if len(rejected := counted[chances == 0]):
+        raise ValueError(
+            f"selection says that row {rejected[0]} could not have been recorded, yet it is in X. "
+            "Widen the selection, or drop the row."
         )
 
 
@@ -154,13 +219,5 @@ def read_observation(errors: Any, selection: Any, schema: Schema, rows: Source) 
             "With errors or a selection, X must be in main memory, with at most 8 million cells."
         )
     if selection is not None:
-        if not callable(selection):
-            raise TypeError("selection must be a function from rows (m, d) to their chances (m,).")
-        values = np.asarray(rows.raw, np.float64)
-        asked = np.flatnonzero(np.isfinite(values).all(axis=1) & (rows.batch.row_weights > 0))
-        if len(asked) and len(rejected := asked[chances_of(selection, values[asked]) == 0]):
-            raise ValueError(
-                f"selection says that row {rejected[0]} could not have been recorded, yet it is in X. "
-                "Widen the selection, or drop the row."
-            )
-    return Observation(read_errors(errors, rows.raw, schema), selection)
+        _check_selection(selection, rows)
+    return Observation(read_errors(errors, rows.raw, schema), selection, rows.raw)

@@ -177,6 +177,12 @@ class Answering(Fitting):
         self._check_fitted()
         return self._fitted.schema
 
+    def _check_seen_plainly(self, call: str) -> None:
+        """Refuse a call that would refit the table without its errors or its selection."""
+        self._check_fitted()
+        if hasattr(self, "_fitted") and (allowed := self._fitted.allows_for):
+            raise ValueError(f"This fit allows for {allowed}, and {call} cannot do the same.")
+
     def _read(self, X: Any) -> Table:
         """A new table with the columns of the fitted one, read as that one was."""
         return self._schema.read(X, owner=type(self).__name__)

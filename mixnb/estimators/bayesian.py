@@ -100,9 +100,8 @@ def rule_for(model: Any, standard: Source) -> BayesRule:
         floor = standard.units.restore_variances(
             rounding_floor(standard.distinct(ROWS_FOR_START).cells)
         )
-        scatter = scatter + np.diag(
-            floor
-        )  # or a column that repeats another would make it singular
+        # Or a column that repeats another would make it singular.
+        scatter = scatter + np.diag(floor)
     else:
         floor = np.full(d, check_number("reg_covar", model.reg_covar))
     if model.covariance_prior is not None:

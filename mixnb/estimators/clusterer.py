@@ -31,7 +31,7 @@ from ..data.batch import Batch, Rows
 from ..data.blocks import flags_at, is_lazy
 from ..data.coding import Coding
 from ..data.frames import check_aligned
-from ..data.observation import Selection, read_observation
+from ..data.observation import Selection
 from ..data.sampling import Sample
 from ..data.source import Source
 from ..data.tables import read_weights
@@ -52,6 +52,7 @@ from mixnb.estimators.profiling import (
 from .resampling import in_fixed_order, stability
 from .sizes import Sized, sizes_table, usual_sizes
 from ..inference.progress import watching
+from ..model.mixture import Mixture
 from ..model.parameters import centres_of
 from ..strategies.driver import renumber
 from ..strategies.protocol import Problem, Step, Strategy
@@ -362,7 +363,7 @@ class MixtureClusterer(ClusterMixin, _Questioned):  # type: ignore[misc]
         """
         size = self._size("n_clusters")
         schema, rows = self._training(X, sample_weight)
-        observation = read_observation(errors, selection, schema, rows)
+        rows, observation = self._observed(X, schema, rows, errors, selection)
         allows_for = observation.description
         schema = self._with_coding(schema, rows, "clusters", is_observed=bool(allows_for))
         path = self._drive(schema, Problem(rows, "clusters", size), observation).path
@@ -372,8 +373,9 @@ class MixtureClusterer(ClusterMixin, _Questioned):  # type: ignore[misc]
         components = mixture.components().marginal(units.columns)
         groups = np.arange(mixture.n_components) if joined is None else joined
         out = None if is_lazy(rows.raw) else (np.empty(len(rows), np.intp), np.empty(len(rows)))
+        measured = replace(rows, raw=observation.values) if allows_for else rows
         model = inhabited(
-            replace(rows, coordinates=units),
+            replace(measured, coordinates=units),
             components,
             groups,
             out,
@@ -382,6 +384,7 @@ class MixtureClusterer(ClusterMixin, _Questioned):  # type: ignore[misc]
         if size not in (None, count := len(model.sizes)):
             warn(f"Only {count} of the {size} clusters asked for have any rows.", DataWarning)
         schema, remarks = replace(schema, units=units), outlier_remarks(path.outliers)
+        remarks |= self._remarks_on_view(cast(Mixture, mixture), rows, observation)
         self._keep(
             schema, model, as_fitted(rows, path), path.outliers, remarks, allows_for=allows_for
         )

@@ -19,12 +19,13 @@ from sklearn.base import DensityMixin
 
 from ..base.checks import Flags, Floats, Ints, Seed, check_count
 from ..base.threads import serial_blas
+from ..components.gaussian import Gaussians
 from ..components.mixed import Mixed
 from ..components.protocol import Components
 from ..data.batch import Batch
 from ..data.categories import NEW
 from ..data.coding import Coding, pile_terms
-from ..data.observation import Observation, Selection, read_observation
+from ..data.observation import Observation, Selection
 from ..data.sampling import working_sample
 from ..data.schema import Schema
 from ..data.source import Source
@@ -213,7 +214,7 @@ class MixtureDensity(DensityMixin, Streaming, Deconvolving, Detecting, MixtureEs
         describes the true values of all the rows that there were.
         """
         schema, rows = self._training(X, sample_weight)
-        self._fit(schema, rows, read_observation(errors, selection, schema, rows))
+        self._fit(schema, *self._observed(X, schema, rows, errors, selection))
         self._memory = None
         return self
 
@@ -227,13 +228,14 @@ class MixtureDensity(DensityMixin, Streaming, Deconvolving, Detecting, MixtureEs
         thresholds = density_thresholds(driven, cast(Coding, schema.coding), detector.scattered)
         path = driven.path.without_rows()
         model = Density(path.chosen.mixture.components(), thresholds, detector)
+        remarks = self._remarks_on_view(cast(Mixture, path.chosen.mixture), rows, observation)
         # The density covers its gross outliers, so they are not reported as set aside.
         self._keep(
             schema,
             model,
             as_fitted(rows, path),
             path.outliers,
-            detector.remarks,
+            detector.remarks | remarks,
             allows_for=allows_for,
         )
         self.__dict__.pop("_blamer", None)
@@ -289,9 +291,12 @@ class MixtureDensity(DensityMixin, Streaming, Deconvolving, Detecting, MixtureEs
         It is the lowest false-alarm rate at which the row is an anomaly. A fit to n rows gives no
         p-value under 1/(10n), so rank the very strangest rows by `decision_function`. With `errors`,
         each row is compared with the model's own rows, measured as well or as badly as it was.
+        With none, it is compared with the fitted rows.
         """
         self._check_fitted()
-        if not (found := self._measured(X, errors, self._fitted.model.components)):
+        components = self._fitted.model.components
+        is_plain = isinstance(components, Gaussians)
+        if not (found := self._measured(X, errors, components, even_if_zero=is_plain)):
             return super().p_values(X)
         measured, rows = found
         return measured.p_values(rows).clip(self._detector.thresholds.least_rate)

@@ -27,7 +27,7 @@ from ..components.gaussian import Gaussians
 from ..components.noise import Noise, with_noise
 from ..data.batch import Batch, unwatched
 from ..data.frames import check_aligned
-from ..data.observation import Observation, Selection, read_observation
+from ..data.observation import ERRORS, LOST_ROWS, Observation, Selection, read_observation
 from ..data.schema import Schema
 from ..data.source import Source
 from ..data.tables import read_weights
@@ -43,6 +43,7 @@ from ..inference.criteria import Evidence, aic, bic, icl
 from ..inference.passes import evaluate, statistics
 from ..inference.priors import ConjugatePrior
 from ..inference.progress import watching
+from ..inference.selection import shares_in_view
 from ..kernels.factors import precision_roots
 from ..kernels.packed import Evaluation
 from ..model.exchange import compacted, expanded
@@ -205,6 +206,26 @@ class _Judged(_Answers):
         stats = statistics(with_noise(self._components, self._noise), rows, diagonal=True)
         return Evidence(stats.log_likelihood, stats.entropy, self._n_parameters(), rows.total)
 
+    def _for_criteria(
+        self, X: Any, sample_weight: ArrayLike | None, errors: Any, selection: Selection | None
+    ) -> Evidence:
+        """The evidence by which sizes are compared, which must allow for all that the fit did."""
+        allowed = self._fitted.allows_for if self._model else ""
+        if (ERRORS in allowed and errors is None) or (LOST_ROWS in allowed and selection is None):
+            raise ValueError(
+                f"This fit allows for {allowed}. Pass the same errors= and selection= here."
+            )
+        evidence = self._evidence(X, sample_weight, errors)
+        if selection is None:
+            return evidence
+        values = self._read(X).values
+        rows = Source(values, read_weights(sample_weight, len(values)))
+        observation = read_observation(errors, selection, self._schema, rows)
+        share = self.weights_ @ shares_in_view(self._components, rows.batch, observation)
+        return evidence._replace(
+            log_likelihood=evidence.log_likelihood - evidence.n * np.log(share)
+        )
+
     def _n_parameters(self) -> int:
         size, d = np.shape(self.means_)
         covariances = registry.resolve("covariance", self.covariance_type).n_parameters(size, d)
@@ -219,17 +240,38 @@ class _Judged(_Answers):
         evidence = self._evidence(X, sample_weight, errors)
         return evidence.log_likelihood / evidence.n
 
-    def aic(self, X: Any, sample_weight: ArrayLike | None = None, *, errors: Any = None) -> float:
+    def aic(
+        self,
+        X: Any,
+        sample_weight: ArrayLike | None = None,
+        *,
+        errors: Any = None,
+        selection: Selection | None = None,
+    ) -> float:
         """Akaike's information criterion on X. Smaller is better."""
-        return aic(self._evidence(X, sample_weight, errors))
+        return aic(self._for_criteria(X, sample_weight, errors, selection))
 
-    def bic(self, X: Any, sample_weight: ArrayLike | None = None, *, errors: Any = None) -> float:
+    def bic(
+        self,
+        X: Any,
+        sample_weight: ArrayLike | None = None,
+        *,
+        errors: Any = None,
+        selection: Selection | None = None,
+    ) -> float:
         """The Bayesian information criterion on X. Smaller is better."""
-        return bic(self._evidence(X, sample_weight, errors))
+        return bic(self._for_criteria(X, sample_weight, errors, selection))
 
-    def icl(self, X: Any, sample_weight: ArrayLike | None = None, *, errors: Any = None) -> float:
+    def icl(
+        self,
+        X: Any,
+        sample_weight: ArrayLike | None = None,
+        *,
+        errors: Any = None,
+        selection: Selection | None = None,
+    ) -> float:
         """The integrated completed likelihood on X. Smaller is better."""
-        return icl(self._evidence(X, sample_weight, errors))
+        return icl(self._for_criteria(X, sample_weight, errors, selection))
 
     def _resampling(self, X: Any, sample_weight: ArrayLike | None) -> Source:
         self._check_seen_plainly("resampling")
@@ -377,7 +419,8 @@ class GaussianMixture(_Judged):
             schema, rows = replace(self._schema, weight_unit=unit), Source(values, weights)
         else:
             warm, (schema, rows) = None, self._training(X, sample_weight)
-        self._fit(schema, rows, warm, read_observation(errors, selection, schema, rows))
+        rows, observation = self._observed(X, schema, rows, errors, selection)
+        self._fit(schema, rows, warm, observation)
         self._memory = None
         return self
 
@@ -403,13 +446,14 @@ class GaussianMixture(_Judged):
         model = FittedGaussians(components, noise, attributes, varying)
         standard = replace(standard, on_pass=unwatched)
         allows_for = observation.description if observation else ""
-        self._keep(
-            schema, model, standard, outliers, outlier_remarks(outliers), allows_for=allows_for
-        )
+        remarks = outlier_remarks(outliers)
+        if allows_for:
+            remarks |= self._remarks_on_view(Mixture.of(components), rows, observation)
+        self._keep(schema, model, standard, outliers, remarks, allows_for=allows_for)
         for name, array in attributes.items():
             setattr(self, name, array.copy())
         self.precisions_ = compacted(roots @ roots.mT, kind)
-        self.converged_ = converged
+        self.converged_ = bool(converged)
         self.n_iter_ = len(bounds)
         self.lower_bounds_ = bounds
         self.lower_bound_ = bounds[-1] if bounds else -np.inf

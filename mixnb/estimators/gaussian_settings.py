@@ -35,6 +35,7 @@ from ..components.families import Family
 from ..components.gaussian import Gaussians, point_masses
 from ..components.noise import Noise, with_room_for_noise
 from ..data.batch import Batch
+from ..data.devices import to_host
 from ..data.observation import Observation
 from ..data.outliers import no_outliers, without_outliers
 from ..data.sampling import Sample
@@ -112,7 +113,7 @@ def given_start(settings: Settings, d: int) -> Given:
     found = {}
     for name, shape in {"weights": (size,), "means": (size, d), "precisions": compact}.items():
         if (value := getattr(settings, f"{name}_init")) is not None:
-            found[name] = np.array(check_floats(f"{name}_init", value), order="C")
+            found[name] = np.array(check_floats(f"{name}_init", to_host(value)), order="C")
             if found[name].shape != shape:
                 raise ValueError(f"{name}_init must have shape {shape}; got {found[name].shape}.")
             if not np.isfinite(found[name]).all():
@@ -314,7 +315,7 @@ def fit_gaussians(
     if observation and observation.description:
         if settings.noise:
             raise ValueError("noise=True cannot be used with errors or a selection.")
-        fitter = ObservedFitter.of(plain, observation)
+        fitter = ObservedFitter.of(replace(plain, rows=observation.whole(plain.batch)), observation)
     if warm:
         ending = _best_run(settings, fitter, [warm.components], warm.bounds)
         return Outcome(ending, fitter.noise, standard, outliers)

@@ -34,7 +34,8 @@ def in_fixed_order(values: Any, sample_weight: Any, *, drop_outliers: bool = Fal
     rows = Source(values, read_weights(sample_weight, len(values)))
     if not rows.is_small:
         raise ValueError(
-            "Resampling needs a table in memory, of at most 8 million cells. Pass a sample."
+            "Resampling needs a table in main memory, of at most 8 million cells. Pass a sample, "
+            "as a NumPy array or a frame."
         )
     if drop_outliers:
         rows, _ = without_outliers(rows)

@@ -80,6 +80,7 @@ class Streaming(TableEstimator):
 
     def _with_batch(self, X: Any, sample_weight: Any) -> tuple[Schema, Source]:
         """The schema, and rows that stand for the batch and all that the model saw before."""
+        self._check_seen_plainly("partial_fit")
         schema, past = self._schema.with_labels_of(X), self._memory
         if past is None:  # after `fit`, the mixture itself stands for its rows
             points = self._points()

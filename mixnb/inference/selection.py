@@ -6,14 +6,14 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['FEWEST_PROBES', 'MOST_PROBES', 'WIDENING', 'VARIED', 'FINER', 'FAR', 'scorer_for', 'Probes', 'probes_for',
-           'with_lost_rows', 'ObservedFitter']
+__all__ = ['FEWEST_PROBES', 'MOST_PROBES', 'LEAST_KEPT', 'MOST_CELLS', 'WIDENING', 'VARIED', 'FINER', 'FAR', 'scorer_for',
+           'Probes', 'probes_for', 'shares_in_view', 'with_lost_rows', 'ObservedFitter']
 
 # %% ../../nbs/inference/26_selection.ipynb #817e1694
 import math
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.special import ndtri
@@ -31,13 +31,14 @@ from ..kernels.jit import compiled
 from ..kernels.packed import SufficientStats
 
 # %% ../../nbs/inference/26_selection.ipynb #0e39aa92
-FEWEST_PROBES, MOST_PROBES = (
-    2**12,
-    2**16,
-)  # for each component; between them, about as many as its rows
-WIDENING = (
-    0.7  # of the variance in one column, and less in many, so that no probe has a large weight
+# For each component. Between these, it gets about as many probes as it has rows.
+FEWEST_PROBES, MOST_PROBES = 2**12, 2**16
+LEAST_KEPT = (
+    0.2  # of that number must be in view; a narrow selection gets more probes until they are
 )
+MOST_CELLS = 2**23  # in all the probes together
+# The probes' variance is the component's times 1 + WIDENING / sqrt(d), so that its tails are covered.
+WIDENING = 0.7
 VARIED = 4  # times as many where the errors differ by row, since those are not spread so evenly
 FINER = 8  # times as many probes measure a finished fit, since BIC multiplies their error by n
 FAR = 0.1  # nats of KL divergence; a component that has moved so far gets new probes
@@ -74,7 +75,7 @@ class Probes(NamedTuple):
         return Measured(components, self.errors).tilted_statistics(self.points, self.log_weights)
 
 
-@lru_cache(8)
+@lru_cache(6)
 def _white(d: int, count: int) -> Floats:
     """Evenly spread points (count, d) of a standard normal."""
     from scipy.stats import qmc  # slow to import, and seldom needed
@@ -106,32 +107,53 @@ def _coloured(covariances: Floats, noises: Floats, white: Floats) -> Floats:
     return result
 
 
+def _drawn(anchor: Gaussians, errors: Floats, selection: Selection) -> Probes:
+    """A probe about each component for each of these `errors`."""
+    (size, d), count = anchor.means.shape, len(errors)
+    widened = anchor.covariances * (1 + WIDENING / d**0.5)
+    noises = errors if errors.ndim == 3 else errors[:, :, None] * np.eye(d)
+    points = (anchor.means[:, None] + _coloured(widened, noises, _white(d, count))).reshape(-1, d)
+    chances = chances_of(selection, points)
+    kept = np.flatnonzero(chances)
+
+    in_view, their_errors = Batch(points[kept]), errors[kept % count]
+    wide = Gaussians(np.full(size, 1 / size), anchor.means, widened)
+    log_q = Measured(wide, their_errors).log_density(in_view)
+    log_weights = np.log(chances[kept] / len(points)) - log_q
+    return Probes(anchor, in_view, their_errors, log_weights, bool((chances == 1).all()))
+
+
 def probes_for(
     anchor: Gaussians, rows: Batch, errors: Floats | None, selection: Selection, times: int = 1
 ) -> Probes:
     """Probes about some components that are being fitted to the `rows`, or some `times` as many."""
     size, d = anchor.means.shape
+    usual = np.clip(rows.total / size, FEWEST_PROBES, MOST_PROBES)
     times *= VARIED if errors is not None and np.ptp(errors, axis=0).any() else 1
-    count = times * 2 ** math.ceil(
-        math.log2(np.clip(rows.total / size, FEWEST_PROBES, MOST_PROBES))
-    )
-    widened = anchor.covariances * (1 + WIDENING / d**0.5)
-    wide, white = Gaussians(np.full(size, 1 / size), anchor.means, widened), _white(d, count)
-    own = np.zeros((count, d))
-    if errors is not None:
-        own = _borrowed(errors, rows.row_weights, anchor.moments()[1].diagonal(), count)
-    noises = own if own.ndim == 3 else own[:, :, None] * np.eye(d)
-    points = (wide.means[:, None] + _coloured(widened, noises, white)).reshape(-1, d)
-
-    chances = chances_of(selection, points)
-    if not (kept := chances > 0).any():
-        raise ValueError(
-            "selection rejects every point near the rows of X, so nothing can be fitted."
+    wanted = count = times * 2 ** math.ceil(math.log2(usual))
+    variances = anchor.moments()[1].diagonal()
+    while True:
+        own = (
+            np.zeros((count, d))
+            if errors is None
+            else _borrowed(errors, rows.row_weights, variances, count)
         )
-    batch, errors = Batch(points[kept]), own[np.flatnonzero(kept) % count]
-    log_q = Measured(wide, errors).log_density(batch)
-    log_weights = np.log(chances[kept] / len(points)) - log_q
-    return Probes(anchor, batch, errors, log_weights, bool((chances == 1).all()))
+        probes, count = _drawn(anchor, own, selection), 4 * count
+        if len(probes.points) >= LEAST_KEPT * wanted * size or count * size * d > MOST_CELLS:
+            break
+    if not len(probes.points):
+        raise ValueError(
+            "selection rejects every point near the rows of X. It is given values that are not rounded, "
+            "so it must test ranges, and not equality."
+        )
+    return probes
+
+
+def shares_in_view(components: Gaussians, rows: Batch, observation: Observation) -> Floats:
+    """The share (K,) of each component that the selection records."""
+    errors, selection, _ = observation
+    probes = probes_for(components, rows, errors, cast(Selection, selection), FINER)
+    return probes.recorded(components).counts / np.maximum(components.weights, 1e-300)
 
 
 def with_lost_rows(
@@ -170,7 +192,7 @@ class ObservedFitter(Fitter):
 
     def expect(self, components: Gaussians) -> SufficientStats:
         self.rows.on_pass(1)
-        errors, selection = self.observation
+        errors, selection, _ = self.observation
         stats = scorer_for(components, errors).statistics(self.batch)
         if selection is None:
             return stats
@@ -180,7 +202,7 @@ class ObservedFitter(Fitter):
 
     def measured_finely(self, fit: Fit) -> Fit:
         """The same fit, with a log-likelihood that is exact enough to compare with another's."""
-        errors, selection = self.observation
+        errors, selection, _ = self.observation
         if selection is None:
             return fit
         stats = scorer_for(fit.components, errors).statistics(self.batch)

@@ -75,9 +75,8 @@ def _sample(rows: Batch, observation: Observation) -> tuple[Batch, Observation]:
     more = np.empty((len(rows), 0)) if errors is None else errors.reshape(len(rows), -1)
     sample = Source(np.c_[rows.cells, more], rows.weights).standardised().distinct(ROWS_SEARCHED)
     weights = sample.weights / sample.tally.unit
-    return Batch(rows.cells[sample.origin], weights, on_pass=rows.on_pass), observation.of_rows(
-        sample.origin
-    )
+    few = Batch(rows.cells[sample.origin], weights, on_pass=rows.on_pass)
+    return few, observation.of_rows(sample.origin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +92,10 @@ class Observing:
 
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         """Yield the fit of each size that is tried, and then the result."""
-        rows, observation = problem.rows.batch, self.observation.in_units(problem.rows.units)
+        observation = self.observation.in_units(problem.rows.units)
+        rows = observation.whole(problem.rows.batch)
         sample, of_sample = _sample(rows, observation)
-        least = rounding_floor(sample.cells)
+        least = rounding_floor(problem.rows.distinct(ROWS_SEARCHED).cells)
         rule = MaximumLikelihood(Full(), np.zeros(len(least)), pooled_rows=1, least=least)
         plain = Fitter(
             sample, rule, blurred=False, max_iter=ITERATIONS, tol=None, shortcut="squarem"

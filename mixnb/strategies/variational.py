@@ -9,7 +9,7 @@ __all__ = ['ROWS_FOR_THE_MEAN', 'ROWS_A_COMPONENT', 'OCCUPIED', 'TOL_A_ROW', 'em
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ..base.checks import check_choice, check_count, check_number
 from ..clusters.ridgeline import join_components
 from ..components.families import count_parameters
 from ..data.sampling import Sample, working_sample
-from ..inference.criteria import Evidence
+from ..inference.criteria import Evidence, bic
 from ..inference.floor import rounding_floor
 from ..inference.passes import nearest_stats, statistics
 from ..inference.starts import k_means
@@ -53,7 +53,8 @@ class Variational:
     ----------
     max_components : int
         How many components it starts with.
-    covariance : "full", "tied", "diag" or "spherical"
+    covariance : "auto", "full", "tied", "diag" or "spherical"
+        "auto" tries full and diagonal covariances, and keeps the fit with the better BIC.
     weight_prior : "dirichlet_distribution" or "dirichlet_process"
     concentration : float or None
         The prior's imaginary rows. A smaller one favours fewer components. None is one over their number.
@@ -64,7 +65,7 @@ class Variational:
     """
 
     max_components: int = 20
-    covariance: Literal["full", "tied", "diag", "spherical"] = "full"
+    covariance: Literal["auto", "full", "tied", "diag", "spherical"] = "auto"
     weight_prior: Literal["dirichlet_distribution", "dirichlet_process"] = "dirichlet_distribution"
     concentration: float | None = None
     max_iter: int = 100
@@ -73,7 +74,7 @@ class Variational:
     def __post_init__(self) -> None:
         for name, least in dict(max_components=1, max_iter=1, sample_size=100).items():
             check_count(name, getattr(self, name), least)
-        check_choice("covariance", self.covariance, *FAMILIES)
+        check_choice("covariance", self.covariance, "auto", *FAMILIES)
         check_choice(
             "weight_prior", self.weight_prior, "dirichlet_distribution", "dirichlet_process"
         )
@@ -108,6 +109,13 @@ class Variational:
 
     def steps(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         """Yield the fit after each component is emptied, and then the result."""
+        families: Any = ("full", "diag") if self.covariance == "auto" else (self.covariance,)
+        searches = [list(replace(self, covariance=own)._search(problem, rng)) for own in families]
+        yield from min(
+            searches, key=lambda steps: round(bic(cast(Evidence, steps[-1].evidence)), 6)
+        )
+
+    def _search(self, problem: Problem, rng: np.random.Generator) -> Iterator[Step]:
         most = problem.size or self.max_components
         sample = working_sample(problem.rows, max(self.sample_size, ROWS_A_COMPONENT * most))
         size = problem.size or int(np.clip(len(sample) // ROWS_A_COMPONENT, 1, most))
@@ -121,7 +129,8 @@ class Variational:
         best, max_iter = run_from(first), self.max_iter
         # A size that the user gave must not fade, so the run is cut short until none of it has.
         while problem.size and max_iter and best.stats.counts.min() < OCCUPIED:
-            best = run_from(first, max_iter := max_iter // 2)
+            max_iter //= 2
+            best = run_from(first, max_iter)
         untried = np.full(size, not problem.size)
         while (occupied := best.stats.counts >= OCCUPIED).sum() > 1 and (occupied & untried).any():
             k = int(np.where(occupied & untried, best.stats.counts.round(6), np.inf).argmin())

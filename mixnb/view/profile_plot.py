@@ -56,7 +56,7 @@ def _cell(column: Column, side: Side) -> tuple[str, str]:
     if column.contrasts.is_ordered or not rule:
         arrow = LOOKS[word][2] if side.contrast > side.by_chance else ""
         return word, arrow + _cut(column.text(side.typical), 13)
-    return word, f"{_cut(rule, 13)} {side.inside:.0%}"
+    return word, f"{_cut(rule, 13)} ({side.inside:.0%})"
 
 
 def plot_profile(
