@@ -171,7 +171,7 @@ BEST_MEASURED = 0.25  # of a column's cells; these are never blanked
 
 def well_measured(rows: Source, errors: Floats | None) -> Source:
     """The rows, with a gap for each cell whose error would hide its column's shape."""
-    if errors is None:
+    if errors is None or (errors == errors[0]).all():
         return rows
     variances = errors if errors.ndim == 2 else np.diagonal(errors, axis1=1, axis2=2)
     values, weights = np.array(rows.raw, np.float64), rows.batch.row_weights

@@ -53,7 +53,7 @@ class Deconvolving(TableEstimator):
         """A warning, if a selection hides most of any of the fitted components."""
         if observation is None or observation.selection is None:
             return {}
-        least = shares_in_view(mixture._gaussians, rows.batch, observation).min()
+        least = shares_in_view(mixture._gaussians, rows.batch, observation, times=1).min()
         if least > ENOUGH_IN_VIEW:
             return {}
         words = (

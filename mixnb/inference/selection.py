@@ -149,10 +149,12 @@ def probes_for(
     return probes
 
 
-def shares_in_view(components: Gaussians, rows: Batch, observation: Observation) -> Floats:
-    """The share (K,) of each component that the selection records."""
+def shares_in_view(
+    components: Gaussians, rows: Batch, observation: Observation, times: int = FINER
+) -> Floats:
+    """The share (K,) of each component that the selection records, from some `times` the usual probes."""
     errors, selection, _ = observation
-    probes = probes_for(components, rows, errors, cast(Selection, selection), FINER)
+    probes = probes_for(components, rows, errors, cast(Selection, selection), times)
     return probes.recorded(components).counts / np.maximum(components.weights, 1e-300)
 
 
