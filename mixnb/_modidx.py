@@ -768,6 +768,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                         'mixnb.data.observation._refuse': ('data/errors.html#_refuse', 'mixnb/data/observation.py'),
                                         'mixnb.data.observation._shaped': ('data/errors.html#_shaped', 'mixnb/data/observation.py'),
                                         'mixnb.data.observation.chances_of': ('data/errors.html#chances_of', 'mixnb/data/observation.py'),
+                                        'mixnb.data.observation.error_variances': ( 'data/errors.html#error_variances',
+                                                                                    'mixnb/data/observation.py'),
                                         'mixnb.data.observation.errors_in': ('data/errors.html#errors_in', 'mixnb/data/observation.py'),
                                         'mixnb.data.observation.read_errors': ('data/errors.html#read_errors', 'mixnb/data/observation.py'),
                                         'mixnb.data.observation.read_observation': ( 'data/errors.html#read_observation',

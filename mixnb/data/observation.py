@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Selection', 'SLACK', 'ERRORS', 'LOST_ROWS', 'BEST_MEASURED', 'TRIED_QUANTILES', 'read_errors', 'errors_in',
-           'chances_of', 'Observation', 'well_measured', 'read_observation']
+__all__ = ['Selection', 'SLACK', 'ERRORS', 'LOST_ROWS', 'BEST_MEASURED', 'TRIED_QUANTILES', 'read_errors', 'error_variances',
+           'errors_in', 'chances_of', 'Observation', 'well_measured', 'read_observation']
 
 # %% ../../nbs/data/27_errors.ipynb #cc696ff5
 from collections.abc import Callable, Mapping
@@ -109,6 +109,11 @@ def read_errors(errors: Any, values: Any, schema: Schema) -> Floats | None:
     return given**2 if given.any() else None
 
 
+def error_variances(errors: Floats) -> Floats:
+    """Each cell's error variance (n, d), from variances (n, d) or covariances (n, d, d)."""
+    return errors if errors.ndim == 2 else np.diagonal(errors, axis1=1, axis2=2)
+
+
 def errors_in(units: Units, errors: Floats) -> Floats:
     """Variances or covariances in the user's units, as in these."""
     if errors.ndim == 2:
@@ -173,9 +178,8 @@ def well_measured(rows: Source, errors: Floats | None) -> Source:
     """The rows, with a gap for each cell whose error would hide its column's shape."""
     if errors is None or (errors == errors[0]).all():
         return rows
-    variances = errors if errors.ndim == 2 else np.diagonal(errors, axis1=1, axis2=2)
     values, weights = np.array(rows.raw, np.float64), rows.batch.row_weights
-    for cells, own in zip(values.T, variances.T, strict=True):
+    for cells, own in zip(values.T, error_variances(errors).T, strict=True):
         known = np.isfinite(cells) * weights
         small = np.quantile(own, BEST_MEASURED + 1e-7, weights=known, method="inverted_cdf")
         best, counts = cells[(own <= small) & (known > 0)], known[(own <= small) & (known > 0)]

@@ -198,9 +198,10 @@ class _Questioned(_Described):
 
     @cached_property
     def _steadiness(self) -> dict[str, str]:
+        if self._fitted.allows_for:  # a refit would know nothing of the errors or the selection
+            return {}
         sample = cast(Sample, self._sample)
         try:
-            self._check_seen_plainly("a refit")
             refits = refits_of(self._unfitted(), sample, self.predict(sample.raw))
         except ValueError:
             return {}

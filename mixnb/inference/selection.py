@@ -23,7 +23,7 @@ from ..components.gaussian import Gaussians
 from ..components.measured import Measured
 from ..components.protocol import Scorer
 from ..data.batch import Batch
-from ..data.observation import Observation, Selection, chances_of
+from ..data.observation import Observation, Selection, chances_of, error_variances
 from ..data.sampling import at_even_steps
 from .fitter import Fit, Fitter
 from ..kernels.factors import cholesky
@@ -33,9 +33,8 @@ from ..kernels.packed import SufficientStats
 # %% ../../nbs/inference/26_selection.ipynb #0e39aa92
 # For each component. Between these, it gets about as many probes as it has rows.
 FEWEST_PROBES, MOST_PROBES = 2**12, 2**16
-LEAST_KEPT = (
-    0.2  # of that number must be in view; a narrow selection gets more probes until they are
-)
+# This share of that number must be in view. A narrow selection gets more probes until it is.
+LEAST_KEPT = 0.2
 MOST_CELLS = 2**23  # in all the probes together
 # The probes' variance is the component's times 1 + WIDENING / sqrt(d), so that its tails are covered.
 WIDENING = 0.7
@@ -85,8 +84,7 @@ def _white(d: int, count: int) -> Floats:
 
 def _borrowed(errors: Floats, weights: Floats, variances: Floats, count: int) -> Floats:
     """The errors of `count` rows, from the least to the greatest against the columns' `variances`."""
-    own = errors if errors.ndim == 2 else np.diagonal(errors, axis1=1, axis2=2)
-    by_size = np.argsort(own @ (1 / variances), kind="stable")
+    by_size = np.argsort(error_variances(errors) @ (1 / variances), kind="stable")
     return errors[by_size[at_even_steps(weights[by_size], count)]]
 
 
